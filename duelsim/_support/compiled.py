@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,14 +36,19 @@ def record(**fields: str) -> np.dtype[Any]:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba does not sync its files, so a crash can leave them empty. Then they are made again."""
+    """Loads machine code without first readying the compiler, which takes half a second.
+
+    The code links to Numba's runtime alone, unless it hashes text, which no kernel does.
+    """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
-        except (EOFError, pickle.UnpicklingError):
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):  # A crash can leave Numba's files empty.
             self.flush()
-            return None
+        return None
 
 
 def kernel(function: F, cached: bool = True, **options: Any) -> F:

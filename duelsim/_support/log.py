@@ -1,30 +1,29 @@
 """Structured events for runs and phases. Silent until the "duelsim" logger is set to INFO."""
 
+import functools
 import logging
 from typing import Any
 
-import structlog
-
 _logger = logging.getLogger("duelsim")
-_events = structlog.wrap_logger(
-    _logger,
-    processors=[
-        structlog.processors.TimeStamper(fmt="iso"),
-        structlog.processors.JSONRenderer(),
-    ],
-    wrapper_class=structlog.stdlib.BoundLogger,
-)
+
+
+@functools.cache
+def _events() -> Any:
+    import structlog  # Slow to import, and most programs log nothing.
+
+    processors: Any = structlog.processors.TimeStamper("iso"), structlog.processors.JSONRenderer()
+    return structlog.wrap_logger(_logger, processors, structlog.stdlib.BoundLogger)
 
 
 def log_event(event: str, /, **details: Any) -> None:
     """Emit one event, as a line of JSON."""
     if _logger.isEnabledFor(logging.INFO):
-        _events.info(event, **details)
+        _events().info(event, **details)
 
 
 def log_warning(event: str, /, **details: Any) -> None:
     """Emit an event that users should see without asking."""
-    _events.warning(event, **details)
+    _events().warning(event, **details)
 
 
 def log_to_stderr() -> None:

@@ -54,20 +54,20 @@ class _Queue:
     """Cuts the work into batches that are long enough to be cheap and short enough to lose."""
 
     def __init__(self, work: Work) -> None:
-        self._work = deque((combination, runs) for combination, runs in work if runs)
-        self.left = sum(len(runs) for _, runs in self._work)
-        self.longest = max((len(runs) for _, runs in self._work), default=0)
+        self.work = deque((combination, runs) for combination, runs in work if runs)
+        self.left = sum(len(runs) for _, runs in self.work)
+        self.longest = max((len(runs) for _, runs in self.work), default=0)
         self.seconds_each = 0.0
         self.workers = 1
         self._sizes: dict[str, int] = {}
         self._current: tuple[Combination, Setup] | None = None
 
     def take(self) -> tuple[Combination, Setup, range]:
-        combination, runs = self._work.popleft()
+        combination, runs = self.work.popleft()
         share = max(1, self.left // (2 * self.workers - 1))  # So that workers finish together.
         size = min(self._sizes.get(combination.fingerprint, 1), share, len(runs))
         if size < len(runs):
-            self._work.appendleft((combination, runs[size:]))
+            self.work.appendleft((combination, runs[size:]))
         self.left -= size
         if self._current is None or self._current[0] is not combination:
             self._current = combination, combination.setup()
@@ -103,9 +103,10 @@ def _on_this_machine(queue: _Queue, jobs: int | None) -> Iterator[Batch]:
         if batches == 1 and (elapsed := time.perf_counter() - start) < _SECONDS_WORTH_WORKERS:
             start += elapsed  # The first run loads the kernels, so it says little of the rest.
             continue
-        ahead = queue.seconds_each * queue.left
         elapsed = time.perf_counter() - start
-        try_alone = elapsed < 0.2 or max(ahead, elapsed) < _SECONDS_WORTH_WORKERS
+        # Combinations that have not been timed may take as long again as those that have.
+        ahead = max(queue.seconds_each * queue.left, elapsed * (len(queue.work) > 1))
+        try_alone = elapsed < 0.2 or ahead < _SECONDS_WORTH_WORKERS
     if queue.left:
         yield from _on_cores(queue, jobs)
 

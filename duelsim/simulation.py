@@ -1,17 +1,14 @@
 """One simulated run from start to end, judged against the truth."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from operator import attrgetter
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from attrs import define, field, fields
+from attrs import define, field
 
-from duelsim._support.arrays import Floats
 from duelsim._support.validate import choice
 from duelsim.crowd.latency import as_latency, is_distribution
-from duelsim.engine.arrivals import check_arrival_times
 from duelsim.engine.ledger import REGRETS
 from duelsim.engine.outcome import Outcome, detail
 from duelsim.engine.run_context import RunContext, RunSettings
@@ -25,13 +22,6 @@ from duelsim.models.model import Model, RandomModel
 from duelsim.protocol.declaration import Algorithm, declaration_of
 from duelsim.scoring.answers import score_rows
 from duelsim.scoring.regret import charge_until, choose_regret, item_gaps
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-_ARGUMENTS = [each.alias for each in fields(Outcome)]
-_fields_of = attrgetter(*(each.name for each in fields(Outcome)))
 
 
 @define(kw_only=True, slots=False)
@@ -54,13 +44,6 @@ class Run(Outcome):
         totals = {kind: float(self.checkpoints[kind][-1]) for kind in REGRETS if self.regret_kind}
         defined = REGRETS if totals and self.model.condorcet is not None else ("copeland",)
         return {kind: total for kind, total in totals.items() if kind in defined}
-
-    @cached_property
-    def timeline(self) -> "pd.DataFrame":
-        """Comparisons, and any regrets, against simulated time, at points about 2% apart."""
-        import pandas as pd
-
-        return pd.DataFrame(self.checkpoints[["comparisons", "time", *self.regrets]])
 
     if TYPE_CHECKING:  # Each grade is a property, which is added below.
 
@@ -121,9 +104,7 @@ def simulate(
     "average", "strong", "weak" or "copeland". Without a ``seed``, one is drawn and reported.
     ``trace`` keeps a row for every vote. The evaluator is ``Instant()`` by default.
     """
-    settings = RunSettings(
-        epsilon=epsilon, delta=delta, k=k, budget=budget, deadline=deadline, seed=seed, trace=trace
-    )
+    settings = RunSettings(epsilon, delta, k, budget, deadline, seed, trace)
     context, truth, evaluator, regret = prepare(
         algorithm, model, evaluator, settings, arrivals, regret
     )
@@ -141,7 +122,7 @@ def simulate(
     score = score_rows(truth, outcome.answer_rows, goal.under(regret), settings.epsilon, settings.k)
     outcome.note = " ".join(filter(None, (outcome.note.strip(), score.note)))
     return Run(
-        **dict(zip(_ARGUMENTS, _fields_of(outcome), strict=True)),
+        **outcome.arguments(),
         correct=score.correct,
         error=score.error,
         regret=None if regret is None else float(outcome.checkpoints[regret][-1]),
@@ -181,19 +162,8 @@ def prepare(
         raise truth.cannot_rate()
     regret = choose_regret(truth, declaration, regret)
     gaps = None if regret is None else item_gaps(truth)
-    times = _arrival_times(arrivals, truth.n, settings.seed)
-    return (
-        RunContext(algorithm, truth.labels, settings, times, gaps, truth.features),
-        truth,
-        evaluator,
-        regret,
-    )
-
-
-def _arrival_times(arrivals: Any, n: int, seed: int) -> Floats | None:
-    """Return when each of ``n`` items arrives in the run with this seed."""
-    if arrivals is None:
-        return None
-    if is_distribution(arrivals):
-        return np.cumsum(as_latency(arrivals).draw(stream(seed, Stream.ARRIVALS), n))
-    return check_arrival_times(arrivals, n)
+    if arrivals is not None and is_distribution(arrivals):
+        rng = stream(settings.seed, Stream.ARRIVALS)
+        arrivals = np.cumsum(as_latency(arrivals).draw(rng, truth.n))
+    context = RunContext(algorithm, truth.labels, settings, arrivals, gaps, truth.features)
+    return context, truth, evaluator, regret

@@ -3,6 +3,7 @@
 import numpy as np
 
 import duelsim as ds
+from duelsim.scenario.loading import read_model_source
 
 LATENCY = ds.LogNormal(3.0, 0.7)
 EVALUATORS = {
@@ -57,3 +58,7 @@ def assert_same_mean(first, second, name=""):
     error = np.sqrt(first.var(ddof=1) / first.size + second.var(ddof=1) / second.size)
     difference = first.mean() - second.mean()
     assert abs(difference) <= SIGMAS * error + 1e-9, (name, first.mean(), second.mean(), error)
+
+
+def read_model(scenario):
+    return read_model_source(scenario).build()

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+from importlib.util import resolve_name
 from pathlib import Path
 
 import duelsim as ds
@@ -41,10 +42,11 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from ((alias.name, None) for alias in node.names if alias.name in MODULES)
         elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            for alias in node.names if node.module in MODULES else ():
-                whole = f"{node.module}.{alias.name}"
-                yield (whole, None) if whole in MODULES else (node.module, alias.name)
+            package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
+            module = resolve_name("." * node.level + node.module, package)
+            for alias in node.names if module in MODULES else ():
+                whole = f"{module}.{alias.name}"
+                yield (whole, None) if whole in MODULES else (module, alias.name)
 
 
 IMPORTS = {module: list(imports(path)) for module, path in MODULES.items()}

@@ -42,8 +42,10 @@ def split_duration(text: str) -> list[tuple[str, str]]:
     return [(amount, UNIT_WORDS.get(word, "")) for amount, word in parts]
 
 
-def read_duration(text: str) -> float:
-    """Return the seconds in text such as "90", "45min", "8h" or "1d 6h"."""
+def as_seconds(text: Any) -> Any:
+    """Return the seconds in "90", "45min", "8h" or "1d 6h". The caller checks what is not text."""
+    if not isinstance(text, str):
+        return text
     # As a deadline, "1:30" could be hours or minutes, and "5ms" is likelier a slip than meant.
     parts = [] if ":" in text else split_duration(text)
     try:
@@ -53,8 +55,3 @@ def read_duration(text: str) -> float:
     if not seconds:
         raise InputError(f"The time {text!r} cannot be read. Write it like 90s, 45min, 8h or 2d.")
     return sum(seconds)
-
-
-def as_seconds(value: Any) -> Any:
-    """Return the seconds in text, and any other value as it is, for the caller to check."""
-    return read_duration(value) if isinstance(value, str) else value

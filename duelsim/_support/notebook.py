@@ -11,7 +11,9 @@ def notebook_html(
     """Return a table between paragraphs."""
     body = "".join(f"<tr>{_tagged('td', cells)}</tr>" for cells in rows)
     table = f"<table><thead><tr>{_tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"
-    return _tagged("p", above) + table + _tagged("p", below)
+    content = _tagged("p", above) + table + _tagged("p", below)
+    # The classes keep a notebook from typesetting what stands between dollar signs.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
 
 def _tagged(tag: str, texts: Iterable[Any]) -> str:

@@ -89,6 +89,23 @@ def within(low: float = -math.inf, high: float = math.inf, *, strict: bool = Fal
     return check
 
 
+def whole(low: int = 1, high: float = math.inf) -> Validator:
+    """Like :func:`within` for :func:`count`. The field is set to the int that it stands for."""
+
+    def check(instance: Any, field: Any, value: Any) -> None:
+        if value is not None or field.default is not None:
+            object.__setattr__(instance, field.name, count(field.name, value, low, high))
+
+    return check
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return an option that must be true or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {value!r}, but it must be true or false.")
+    return bool(value)
+
+
 def optional_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int | None:
     """Like :func:`count`, but ``None`` passes."""
     return None if value is None else count(name, value, low, high)

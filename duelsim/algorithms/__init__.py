@@ -1,6 +1,6 @@
 """The built-in algorithms, as ``ds.algorithms.<name>``. They use only the public protocol.
 
-Each family lists its algorithms in ``__all__``, and is imported when one is first wanted.
+A family's algorithms are those that its package imports. It is loaded when one is first wanted.
 """
 
 import importlib
@@ -12,22 +12,21 @@ from duelsim.protocol.declaration import Algorithm
 FAMILIES = ("pac", "fast", "budget", "forum", "regret")
 
 
-def catalogue() -> dict[str, Algorithm]:
-    """Return every built-in algorithm by name."""
-    families = [importlib.import_module(f"{__name__}.{family}") for family in FAMILIES]
-    return {name: getattr(family, name) for family in families for name in family.__all__}
+def catalogue(*families: str) -> dict[str, Algorithm]:
+    """Return the built-in algorithms by name: those of some families, or else all."""
+    modules = [importlib.import_module(f"{__name__}.{family}") for family in families or FAMILIES]
+    found = (each for module in modules for each in sorted(vars(module).items()))
+    return {name: each for name, each in found if hasattr(each, "declaration")}
 
 
 def __getattr__(name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
+    if name in FAMILIES:
+        return importlib.import_module(f"{__name__}.{name}")
     for family in FAMILIES:
-        module = importlib.import_module(f"{__name__}.{family}")
-        if name == family:
-            return module
-        if name in module.__all__:
-            globals()[name] = getattr(module, name)
-            return globals()[name]
+        if algorithm := catalogue(family).get(name):
+            return globals().setdefault(name, algorithm)
     raise AttributeError(f"There is no algorithm {name!r}. {nearest(name, catalogue())}")
 
 

@@ -31,14 +31,6 @@ class Ballots:
     """Positions among ``annotator_names``, and -1 where unknown."""
     annotator_names: Sequence[Any]
 
-    @property
-    def votes_by_item(self) -> Ints:
-        """How many votes each item was in, against other items."""
-        count, n = self.count * (self.left != self.right), len(self.labels)
-        return (np.bincount(self.left, count, n) + np.bincount(self.right, count, n)).astype(
-            np.int64
-        )
-
     def fit(self) -> Estimate:
         votes = self.left, self.right, self.share, self.annotator, self.count
         return estimate(len(self.labels), *votes)

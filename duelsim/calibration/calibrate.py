@@ -7,6 +7,8 @@ import numpy as np
 from attrs import field, frozen
 
 from duelsim._support.arrays import Floats
+from duelsim._support.files import FilePath, check_free
+from duelsim._support.notebook import notebook_html
 from duelsim.calibration import scenario_out, summary
 from duelsim.calibration.ballots import Ballots, log_ballots
 from duelsim.calibration.cadence import with_durations
@@ -14,17 +16,15 @@ from duelsim.calibration.judgement_fit import Judgement, fit_judgement
 from duelsim.calibration.latency_fit import Timing, fit_timing
 from duelsim.calibration.leaderboard import item_columns, item_table
 from duelsim.calibration.likelihood import FEWEST_ANNOTATORS, Fitted, values_of
-from duelsim.calibration.scenario_out import ScenarioOptions
 from duelsim.calibration.steady_state import match_log
 from duelsim.calibration.truth import Truth, fit_truth, holds_every_item
 from duelsim.calibration.turnover_fit import fit_turnover
 from duelsim.crowd.annotator import Crowd
 from duelsim.estimation.estimate import Estimate
-from duelsim.io.text import FilePath
 from duelsim.io.vote_log import VoteLog, read_log
 from duelsim.models.model import Model, RandomModel
 from duelsim.scenario.schema import table_of
-from duelsim.scenario.writing import write
+from duelsim.scenario.writing import write_scenario
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,12 +100,13 @@ class Calibration:
         return lines, summary.leading_rows(self._ballots, self._scores)
 
     def _repr_html_(self) -> str:
-        return summary.as_html(*self.overview(), self.notes)
+        lines, rows = self.overview()
+        return notebook_html(lines, summary.HEADER, rows, self.notes)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the findings as plain data."""
         facts = "votes items annotators tie_rate latency_median latency_p90 ranking parts strengths"
-        order, columns = item_columns(self._ballots, self._scores, summary.LEVEL)
+        order, columns = item_columns(self._scores, summary.LEVEL)
         labels = [self._ballots.labels[item] for item in order.tolist()]
         rows = zip(labels, *(column.tolist() for column in columns.values()), strict=True)
         return {
@@ -131,13 +132,13 @@ class Calibration:
         "ranking", and ``top`` is the k of "top_k". ``pay`` is for one vote. ``latency`` is the
         seconds that a vote takes, for a log that shows no times.
         """
-        wanted = ScenarioOptions(**options)
-        return scenario_out.build(self.log, self._truth, self._judgement, self.crowd, wanted)
+        return scenario_out.build(self.log, self._truth, self._judgement, self.crowd, **options)
 
     def write_scenario(self, path: FilePath, force: bool = False, **options: Any) -> Path:
         """Write the scenario. A file that is there already is replaced only by ``force``."""
         tables = self.scenario(**options)
-        return write(tables, path, force, self.log.source, scenario_out.heading(tables))
+        file = check_free(path, force, others=[self.log.source])
+        return write_scenario(tables, file, scenario_out.heading(tables))
 
 
 def calibrate(log: Any, **options: Any) -> Calibration:

@@ -47,7 +47,7 @@ def annotator_reliability(source: Any, **options: Any) -> "pd.DataFrame":
     return annotator_table(ballots, ballots.fit())
 
 
-def item_columns(ballots: Ballots, fit: Estimate, level: float) -> tuple[Ints, dict[str, Any]]:
+def item_columns(fit: Estimate, level: float) -> tuple[Ints, dict[str, Any]]:
     """Return the items in a leaderboard's order, and its columns."""
     n, voted = len(fit.part), fit.votes > 0
     (score_low, score_high), (best, worst) = fit.score_interval(level), fit.rank_interval(level)
@@ -59,7 +59,7 @@ def item_columns(ballots: Ballots, fit: Estimate, level: float) -> tuple[Ints, d
         "rank_low": best,
         # For all that the votes show, every item of another part may be better.
         "rank_high": worst + n - np.bincount(fit.part)[fit.part],
-        "votes": ballots.votes_by_item,
+        "votes": fit.votes,
     }
     if fit.part[voted].any():
         columns["part"] = fit.part + 1
@@ -71,7 +71,7 @@ def item_table(ballots: Ballots, fit: Estimate, level: float) -> "pd.DataFrame":
     """Return the leaderboard of a fit."""
     import pandas as pd
 
-    order, columns = item_columns(ballots, fit, level)
+    order, columns = item_columns(fit, level)
     names = np.fromiter((ballots.labels[item] for item in order.tolist()), object, len(order))
     board = pd.DataFrame(columns, pd.Index(names, name="item").infer_objects())
     board.attrs["level"] = level

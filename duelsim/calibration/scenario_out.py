@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from duelsim import algorithms
 from duelsim._support import validate
@@ -26,42 +26,34 @@ _UNTIMED = (
 )
 
 
-@frozen(kw_only=True)
-class ScenarioOptions:
-    """How the job differs from the log. The fields are the arguments of ``scenario``."""
-
-    items: int | None = None
-    goal: str | None = None
-    top: int | None = None
-    pay: float | None = None
-    latency: Any = None
-
-    def __attrs_post_init__(self) -> None:
-        validate.optional_count("items", self.items, 2, MAX_ITEMS)
-        validate.optional_count("top", self.top, 1, MAX_ITEMS)
-        validate.number("pay", self.pay or 0, 0)
-        if self.goal is not None:
-            validate.choice("goal", self.goal, _GOAL_OF_SHAPE.values())
-        if self.goal is not None and (self.goal == "top_k") != (self.top is not None):
-            raise InputError("--top K goes with the goal top_k, and with no other.")
-
-    @property
-    def asked_goal(self) -> str | None:
-        return self.goal if self.top is None else "top_k"
-
-
 def build(
-    log: VoteLog, truth: Truth, judgement: Judgement, crowd: Crowd, options: ScenarioOptions
+    log: VoteLog,
+    truth: Truth,
+    judgement: Judgement,
+    crowd: Crowd,
+    *,
+    items: int | None = None,
+    goal: str | None = None,
+    top: int | None = None,
+    pay: float | None = None,
+    latency: Any = None,
 ) -> dict[str, Any]:
     """Return a scenario's tables. With no options, a journal's repeats the run that wrote it."""
-    start, pool = log.journal or {}, _pool(log, crowd, options)
-    model = truth.model(judgement.scale if pool else judgement.plain_scale, options.items)
+    items = validate.optional_count("items", items, 2, MAX_ITEMS)
+    validate.number("pay", pay or 0, 0)
+    if goal is not None:
+        validate.choice("goal", goal, _GOAL_OF_SHAPE.values())
+        if (goal == "top_k") != (top is not None):
+            raise InputError("--top K goes with the goal top_k, and with no other.")
+    asked = goal if top is None else "top_k"
+    start, pool = log.journal or {}, _pool(log, crowd, pay, latency)
+    model = truth.model(judgement.scale if pool else judgement.plain_scale, items)
     piloted, own = GOALS[start.get("goal") or "max"], _own_entry(start)
-    goal = options.asked_goal or _GOAL_OF_SHAPE[piloted.shape]
+    goal = asked or _GOAL_OF_SHAPE[piloted.shape]
     terms = {key: start.get(key) for key in ("epsilon", "delta")}
     if goal == "top_k":
-        terms["k"] = validate.count("top", options.top or start.get("k"), 1, model.n)
-    if own and options.items is None and options.asked_goal is None:
+        terms["k"] = validate.count("top", start.get("k") if top is None else top, 1, model.n)
+    if own and items is None and asked is None:
         entries: list[Any] = [own if "options" in own else own["name"]]
         terms["deadline"] = start["deadline"] if pool else None
         # Otherwise a pilot's budget only cut it short, and would cut the full run short too.
@@ -113,14 +105,14 @@ def _holds_none(value: Any) -> bool:
     return value is None or any(map(_holds_none, parts))
 
 
-def _pool(log: VoteLog, crowd: Crowd, options: ScenarioOptions) -> Pool | None:
+def _pool(log: VoteLog, crowd: Crowd, pay: float | None, latency: Any) -> Pool | None:
     """Return None if no time is known, so that none is made up."""
-    if options.latency is not None:
+    if latency is not None:
         if crowd.latency is not None:
             raise InputError("--latency is for a log that shows no times, but this one does.")
-        crowd = evolve(crowd, latency=options.latency)
+        crowd = evolve(crowd, latency=latency)
     if crowd.latency is None:
-        if options.pay is not None:
+        if pay is not None:
             raise InputError(
                 "--pay needs a pool, and the log shows no times to build one from. Say how long a "
                 "vote takes, with --latency SECONDS."
@@ -128,6 +120,6 @@ def _pool(log: VoteLog, crowd: Crowd, options: ScenarioOptions) -> Pool | None:
         return None
     start = log.journal or {}
     size = start.get("concurrency") or min(log.annotators or _ANNOTATORS, _ANNOTATORS)
-    crowd = evolve(crowd, pay_per_vote=options.pay or 0.0)
+    crowd = evolve(crowd, pay_per_vote=pay or 0.0)
     limits = {key: start[key] for key in ("check_every", "rate_limit") if key in start}
     return Pool(size, crowd=crowd, **limits)

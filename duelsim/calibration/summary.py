@@ -1,7 +1,5 @@
 """A calibration in short, as text that a terminal and a notebook both show."""
 
-import html
-
 from duelsim.calibration.ballots import Ballots
 from duelsim.calibration.leaderboard import item_columns
 from duelsim.estimation.estimate import Estimate
@@ -15,7 +13,7 @@ _PARTS = 5
 
 def leading_rows(ballots: Ballots, fit: Estimate) -> list[list[str]]:
     """Return the top of the leaderboard, and of its other large parts, under ``HEADER``."""
-    order, columns = item_columns(ballots, fit, LEVEL)
+    order, columns = item_columns(fit, LEVEL)
     rows, start = [], 0
     for number, part in enumerate(fit.ranked_parts[:_PARTS], 1):
         prefix = f"part {number}: " if "part" in columns else ""
@@ -29,16 +27,3 @@ def leading_rows(ballots: Ballots, fit: Estimate) -> list[list[str]]:
             rows += [[*row, f"{votes:,}"]] if votes else []
         start += len(part)
     return rows
-
-
-def as_html(lines: list[str], rows: list[list[str]], notes: list[str]) -> str:
-    """Return lines of text, a table under ``HEADER``, and notes."""
-
-    def tagged(tag: str, texts: list[str]) -> str:
-        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
-
-    body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
-    table = f"<table><thead><tr>{tagged('th', HEADER)}</tr></thead><tbody>{body}</tbody></table>"
-    # The classes keep a notebook from typesetting what stands between dollar signs.
-    content = f"{tagged('p', lines)}{table}{tagged('p', notes)}"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'

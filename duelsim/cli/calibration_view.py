@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
-from duelsim._support.files import check_free
+from duelsim._support.files import replacing
 from duelsim._support.printable import printable
 from duelsim.calibration.calibrate import Calibration
 from duelsim.calibration.summary import HEADER
 from duelsim.cli.output import print_table, print_text
 from duelsim.crowd.latency import Empirical
-from duelsim.errors import InputError
 from duelsim.models.model import Model
 
-_IMAGES = (".png", ".svg", ".pdf")
 _MEANINGS = {
     "median": "seconds for a typical annotator on a sure pair",
     "sigma": "SD of ln(seconds) from vote to vote",
@@ -60,23 +58,12 @@ def print_next_step(scenario: Path | None, plot: Path | None) -> None:
         print_text(f"\nWrote {scenario}. Next: duelsim run {scenario}")
 
 
-def check_plot(path: Path, force: bool, others: list[Path | None]) -> None:
-    """Refuse a plot's file before any work is done. ``others`` are the command's other files."""
-    path = path.expanduser()
-    if path.suffix.lower() not in _IMAGES:
-        raise InputError(f"--plot is {path}, but its name must end in {', '.join(_IMAGES)}.")
-    if any(other and other.expanduser().resolve() == path.resolve() for other in others):
-        raise InputError(f"{path} is named twice. Give the plot a file of its own.")
-    check_free(path, force)
-
-
 def write_plot(found: Calibration, path: Path) -> Path:
     """Draw the leaderboard, and return where."""
     from duelsim.reporting.plots.leaderboard_plot import plot_leaderboard
 
-    path = path.expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    plot_leaderboard(found.leaderboard()).savefig(path, dpi=150)
+    with replacing(path, None) as file:
+        plot_leaderboard(found.leaderboard()).savefig(file, format=path.suffix[1:].lower(), dpi=150)
     return path
 
 

@@ -1,9 +1,12 @@
 """Arguments and options that several commands share."""
 
+import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from duelsim.errors import InputError
 
 DEFAULT_OUT = Path("results")
 
@@ -17,3 +20,21 @@ Study = Annotated[int | None, typer.Option(metavar="N", help="An earlier study; 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Processes. [default: all cores]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON rather than a table.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files that exist.")]
+KeyValues = Annotated[
+    list[str] | None,
+    typer.Option("--option", "-o", metavar="KEY=VALUE", help="One of its arguments. Repeatable."),
+]
+
+
+def parse_options(settings: list[str] | None) -> dict[str, Any]:
+    """Return the options by key. A value is read as in a scenario file, or else taken as text."""
+    options = {}
+    for setting in settings or ():
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not (key and equals):
+            raise InputError(f"The option {setting!r} must have the form KEY=VALUE, such as n=10.")
+        try:
+            options[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            options[key] = text
+    return options

@@ -45,7 +45,6 @@ def check(
         delta=check_delta(delta),
         seed=validate.count("seed", seed, 0),
     )
-    time_limit = validate.number("time_limit", time_limit, 0, strict=True)
     harness = Harness(
         algorithm=algorithm,
         report=report,
@@ -53,8 +52,7 @@ def check(
         runs=validate.count("runs", runs),
         budget=validate.optional_count("budget", budget, 100, MAX_VOTES) or _DEFAULT_BUDGET,
         budget_given=budget is not None,
-        time_limit=time_limit,
-        watchdog=Watchdog(time_limit),
+        watchdog=Watchdog(validate.number("time_limit", time_limit, 0, strict=True)),
     )
     blocker = None
     with harness.watchdog:

@@ -14,8 +14,7 @@ from duelsim.conformance.report import Report
 from duelsim.conformance.watchdog import Overtime, Watchdog
 from duelsim.errors import DuelsimError
 from duelsim.evaluators.pool import Pool
-from duelsim.protocol.declaration import Algorithm, Declaration, declaration_of
-from duelsim.protocol.task import Task
+from duelsim.protocol.declaration import Algorithm, Declaration, told
 from duelsim.simulation import Run, simulate
 from duelsim.studies.intervals import binomial_interval
 
@@ -49,12 +48,8 @@ class Harness:
     budget: int
     """For an algorithm that needs one."""
     budget_given: bool
-    time_limit: float
     watchdog: Watchdog
-    _seeds: Iterator[int] = field(init=False)
-
-    def __attrs_post_init__(self) -> None:
-        self._seeds = itertools.count(self.report.seed * _SEEDS_PER_CHECK)
+    _seeds: Iterator[int] = field(factory=itertools.count, init=False)
 
     @property
     def declaration(self) -> Declaration:
@@ -71,7 +66,7 @@ class Harness:
         )
 
     def new_seed(self) -> int:
-        return next(self._seeds)
+        return self.report.seed * _SEEDS_PER_CHECK + next(self._seeds)
 
     def declares(self, case: Case) -> bool:
         """Whether all that it declares holds in the case. A known gap is taken to be epsilon."""
@@ -115,7 +110,7 @@ class Harness:
             if terms.get(key) is not None
         )
         where = f"On {case.name} (capacity={pool.capacity if pool else lanes}, {', '.join(shown)})"
-        algorithm = self.algorithm if lanes == 1 else _told_capacity(self.algorithm, lanes)
+        algorithm = self.algorithm if lanes == 1 else told(self.algorithm, capacity=lanes)
 
         def play() -> Run:
             run = simulate(algorithm, case.model, pool, **terms)
@@ -126,9 +121,9 @@ class Harness:
             run = self.watchdog.call(play)
         except Overtime as error:
             raise Endless(
-                f"{where} it had not ended after {self.time_limit:g} CPU seconds{_line(error)}. "
-                "Cap each loop, and raise ds.GiveUp(reason) at the cap. If it is only slow, "
-                "raise the time limit or epsilon."
+                f"{where} it had not ended after {self.watchdog.seconds:g} CPU seconds"
+                f"{_line(error)}. Cap each loop, and raise ds.GiveUp(reason) at the cap. If it is "
+                "only slow, raise the time limit or epsilon."
             ) from None
         except KeyboardInterrupt:
             raise
@@ -174,15 +169,6 @@ class Harness:
                     f"runs. {run.note}"
                 )
         return run
-
-
-def _told_capacity(algorithm: Algorithm, lanes: int) -> Algorithm:
-    def start(task: Task) -> Any:
-        task.capacity = lanes
-        return algorithm(task)
-
-    start.__dict__["declaration"] = declaration_of(algorithm)
-    return start
 
 
 def _line(error: BaseException) -> str:

@@ -28,7 +28,7 @@ class Watchdog:
     """Within ``with``, limits the time of each :meth:`call` made by the same thread."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        self.seconds = seconds
         self._used: float | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -60,9 +60,9 @@ class Watchdog:
             with self._lock:
                 if self._used is not None and not self._is_setting_up():
                     # One long step may have been spent mostly before this call, or compiling.
-                    self._used += min(step, self._seconds / 4)
-                    if self._used > self._seconds:
-                        self._used = self._seconds / 2  # Leave it time to clean up.
+                    self._used += min(step, self.seconds / 4)
+                    if self._used > self.seconds:
+                        self._used = self.seconds / 2  # Leave it time to clean up.
                         ctypes.pythonapi.PyThreadState_SetAsyncExc(
                             ctypes.c_ulong(self._watched), ctypes.py_object(Overtime)
                         )

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-from attrs import converters, field, frozen
+from attrs import field, frozen
+from attrs.converters import optional
 
 from duelsim._support.limits import MAX_VOTES
-from duelsim._support.validate import number, optional_count, within
+from duelsim._support.validate import number, whole, within
 from duelsim.crowd.latency import Latency, as_latency
 from duelsim.crowd.shifts import Shift
 from duelsim.errors import InputError
 
 _share = within(0, 1)
-
-
-def _stint_votes(value: Any) -> int | None:
-    return optional_count("stint_votes", value, 1, MAX_VOTES)
 
 
 def _check_shift(_: Any, __: Any, value: Any) -> None:
@@ -29,7 +26,7 @@ class Annotator:
     Below, a pair's closeness is ``4p(1 - p)``: 1 for an even pair and 0 for a certain one.
     """
 
-    latency: Latency | None = field(default=None, converter=converters.optional(as_latency))
+    latency: Latency | None = field(default=None, converter=optional(as_latency))
     """If None, the pool's."""
     spam: float = field(default=0.0, validator=_share)
     """The share of votes that are coin flips."""
@@ -80,7 +77,7 @@ class Crowd(Annotator):
     """Each joins at a uniform time within this many seconds after ``joins``."""
     mean_stay: float | None = field(default=None, validator=within(0, strict=True), kw_only=True)
     """Each leaves for good after an exponential time with this mean."""
-    stint_votes: int | None = field(default=None, converter=_stint_votes, kw_only=True)
+    stint_votes: int | None = field(default=None, validator=whole(1, MAX_VOTES), kw_only=True)
     """After this many votes a person hands their place to a newcomer, who must warm up."""
     stint_seconds: float | None = field(
         default=None, validator=within(0, strict=True), kw_only=True

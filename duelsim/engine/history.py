@@ -21,7 +21,7 @@ class History:
         # One-element views of the kernels' own counters, which are quicker to read than arrays.
         self._spent = spent
         self._clock = clock
-        self._context, self._dismiss = context, dismiss
+        self._context, self.dismiss = context, dismiss
         self._kept: list[tuple[int, float, Any]] = []
         self._latest: tuple[int, float, Any] | None = None
         self._next_kept = 0
@@ -64,9 +64,6 @@ class History:
         """Return each series as a record array of ``comparisons``, ``time`` and ``value``."""
         point = [("comparisons", "i8"), ("time", "f8"), ("value", "f8")]
         return {name: np.array(series.points(), point) for name, series in self._series.items()}
-
-    def dismiss(self, annotator: int) -> bool:
-        return self._dismiss(annotator)
 
     def phase(self, name: str, details: dict[str, Any]) -> None:
         where = {"phase": name, "comparisons": self.spent(), "time": self.now()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from attrs import define, field
+from attrs import define, field, fields
 from numpy.typing import NDArray
 
 from duelsim._support.arrays import Ints
@@ -71,10 +71,12 @@ class Outcome:
 
     @cached_property
     def timeline(self) -> "pd.DataFrame":
-        """Comparisons against simulated time, at points about 2% apart."""
+        """Comparisons, and any regrets, against simulated time, at points about 2% apart."""
         import pandas as pd
 
-        return pd.DataFrame(self.checkpoints[["comparisons", "time"]])
+        return pd.DataFrame(
+            self.checkpoints[["comparisons", "time", *getattr(self, "regrets", ())]]
+        )
 
     @cached_property
     def suggestions(self) -> list[Suggestion]:
@@ -96,6 +98,10 @@ class Outcome:
             return None
         return self._log.frame(self._rows, self._labels, abandoned=True)
 
+    def arguments(self) -> dict[str, Any]:
+        """Return what makes this outcome again, for a subclass to add to."""
+        return {each.alias: vars(self)[each.name] for each in _FIELDS}
+
     def raw_trace(self) -> RawTrace | None:
         """Return the trace as the engine kept it, for items that a DataFrame cannot group by."""
         return None if self._log is None else RawTrace(self._log, self._rows, self._labels)
@@ -105,6 +111,9 @@ class Outcome:
         for votes, time, guess in self._guesses:
             items = None if guess is None else GOALS[self.goal].check_answer(guess, n, self.k, what)
             yield votes, None if self.wall_clock is None else time, items
+
+
+_FIELDS = fields(Outcome)
 
 
 def relabel(items: Any, rows: Ints, labels: Sequence[Any]) -> Any:

@@ -15,6 +15,7 @@ from duelsim._support.arrays import Floats
 from duelsim._support.durations import as_seconds
 from duelsim._support.limits import MAX_VOTES, MIN_DELTA
 from duelsim._support.log import log_event
+from duelsim.engine.arrivals import check_arrival_times
 from duelsim.engine.history import History
 from duelsim.engine.lanes import Backend, Lanes
 from duelsim.engine.ledger import open_ledger, timeline
@@ -26,35 +27,22 @@ from duelsim.protocol.requests import Steps
 from duelsim.protocol.task import NO_VOTES, Task, check_delta, check_epsilon
 
 
-def _k(value: Any) -> int | None:
-    return validate.optional_count("k", value)
-
-
-def _budget(value: Any) -> int | None:
-    return validate.optional_count("budget", value, 0, MAX_VOTES)
-
-
 def _seed(value: Any) -> int:
     return secrets.randbits(32) if value is None else validate.count("seed", value, 0)
 
 
 def _delta(value: Any) -> float:
-    delta = check_delta(value)
-    return delta if delta >= MIN_DELTA else validate.number("delta", delta, MIN_DELTA)
+    return validate.number("delta", check_delta(value), MIN_DELTA)
 
 
-def _nobody_to_dismiss(annotator: int) -> bool:
-    return False
-
-
-@frozen(kw_only=True)
+@frozen
 class RunSettings:
     """What a run is asked to do, and within what."""
 
     epsilon: float = field(default=0.05, converter=check_epsilon)
     delta: float = field(default=0.1, converter=_delta)
-    k: int | None = field(default=None, converter=_k)
-    budget: int | None = field(default=None, converter=_budget)
+    k: int | None = field(default=None, validator=validate.whole())
+    budget: int | None = field(default=None, validator=validate.whole(0, MAX_VOTES))
     deadline: float | None = field(default=None, converter=as_seconds, validator=validate.within(0))
     seed: int = field(default=None, converter=_seed)
     trace: bool = False
@@ -80,13 +68,14 @@ class RunContext:
         algorithm: Algorithm,
         labels: Sequence[Any],
         settings: RunSettings,
-        arrivals: Floats | None = None,
+        arrivals: Any = None,
         gaps: Floats | None = None,
-        features: NDArray[Any] | None = None,
+        features: Any = None,
         earlier_votes: NDArray[Any] = NO_VOTES,
     ) -> None:
         self.declaration = declaration_of(algorithm)
         self.n = len(labels)
+        self.arrivals = None if arrivals is None else check_arrival_times(arrivals, self.n)
         settings.check(self.declaration, self.n)
         if arrivals is not None and not self.declaration.takes_arrivals:
             raise InputError(
@@ -96,18 +85,18 @@ class RunContext:
         self._algorithm = algorithm
         self.labels = labels
         self.settings = settings
-        self.arrivals = arrivals
         self.rows = stream(settings.seed, Stream.LABELS).permutation(self.n)
         """For each item, its position among the labels."""
         self.ledger = open_ledger(settings.budget, None if gaps is None else gaps[self.rows])
         self.spent: Any = self.ledger.totals["spent"].data
+        features = validate.features(features, self.n)
         self._features = None if features is None else features[self.rows]
         self._earlier_votes = earlier_votes
         if len(earlier_votes):
             self._earlier_votes, item_at = earlier_votes.copy(), self.rows.argsort()
             for side in ("winner", "loser"):
                 self._earlier_votes[side] = item_at[earlier_votes[side]]
-        self.dismiss: Callable[[int], bool] = _nobody_to_dismiss
+        self.dismiss: Callable[[int], bool] = lambda annotator: False
         """An evaluator that has annotators sets this before the run starts."""
         self._context = {"algorithm": self.declaration.name, "seed": settings.seed}
 

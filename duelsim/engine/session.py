@@ -15,7 +15,6 @@ from duelsim._support import validate
 from duelsim._support.compiled import lean_entry
 from duelsim._support.handles import Handle
 from duelsim._support.limits import MAX_ANNOTATORS, MAX_CHECK_EVERY, MAX_ITEMS, MAX_VOTES
-from duelsim.engine.arrivals import check_arrival_times
 from duelsim.engine.codes import LEFT, NO_ANSWER, NONE, RIGHT, THUMB, TIE
 from duelsim.engine.dispatcher import Dispatcher
 from duelsim.engine.ledger import votes_left
@@ -119,19 +118,9 @@ class Session:
             labels = list(items)
         validate.count("the number of items", len(labels), 1, MAX_ITEMS)
         capacity = validate.count("capacity", capacity, 1, MAX_ANNOTATORS)
-        settings = RunSettings(
-            epsilon=epsilon,
-            delta=delta,
-            k=k,
-            budget=budget,
-            deadline=deadline,
-            seed=seed,
-            trace=trace,
-        )
-        times = None if arrivals is None else check_arrival_times(arrivals, len(labels))
-        features = validate.features(features, len(labels))
+        settings = RunSettings(epsilon, delta, k, budget, deadline, seed, trace)
         votes = _read_votes(earlier_votes, len(labels))
-        context = RunContext(algorithm, labels, settings, times, None, features, votes)
+        context = RunContext(algorithm, labels, settings, arrivals, None, features, votes)
         self._begin(context, capacity, check_every, on_work)
 
     def _begin(

@@ -17,8 +17,9 @@ from duelsim._support import validate
 from duelsim._support.arrays import Floats, Ints
 from duelsim._support.limits import MAX_ITEMS, MAX_VOTES
 from duelsim.errors import InputError
-from duelsim.estimation import ranks, trust
+from duelsim.estimation import ranks
 from duelsim.estimation.posterior import Posterior
+from duelsim.estimation.propagation import KINDS
 from duelsim.estimation.uncertainty import DENSE_ITEMS, SpreadPosterior, centred, covariance
 
 _MAX_ANNOTATOR = 10**7
@@ -60,7 +61,7 @@ class Estimate:
     @property
     def annotator_reliability(self) -> Floats:
         """By annotator: 1 for a careful one, 0 for a spammer, -1 for a contrarian."""
-        return trust.reliability(self.annotator_kinds)
+        return np.asarray(self.annotator_kinds @ KINDS)
 
     @property
     def ranks(self) -> Ints:
@@ -102,17 +103,10 @@ class Estimate:
         return np.minimum(low, own), np.maximum(high, own)
 
 
-def order(
-    n: int,
-    left: ArrayLike,
-    right: ArrayLike,
-    share: ArrayLike,
-    annotator: ArrayLike | None = None,
-    count: ArrayLike | None = None,
-) -> Ints:
-    """Return the best guess at the order of all the items, best first, and spare the rest."""
+def order(n: int, *votes: ArrayLike) -> Ints:
+    """Like ``estimate``, but return only the best guess at the order of the items, best first."""
     posterior = Posterior(validate.count("n", n, 1, MAX_ITEMS), presumption=_PRESUMPTION)
-    posterior.add(*_checked(n, left, right, share, annotator, count))
+    posterior.add(*_checked(n, *votes))
     posterior.fit()
     return posterior.order()
 
@@ -132,12 +126,12 @@ def estimate(
     n = validate.count("n", n, 1, MAX_ITEMS)
     columns = _checked(n, left, right, share, annotator, count)
     posterior, row = _merged(n, *columns)
-    votes, part = posterior.votes, _parts(posterior)
+    part = _parts(posterior)
     posterior.fit()
     fits = SpreadPosterior(posterior, part)
     scores = np.asarray(sum(fits.at(spread).mean for spread in fits.spreads) / len(fits.spreads))
-    shown = sum(np.bincount(votes[side], votes["count"], n) for side in ("left", "right"))
-    shown = np.asarray(shown).round().astype(np.int64)
+    counted = columns[4] * (row >= 0)
+    shown = np.add(*(np.bincount(side, counted, n) for side in columns[:2])).astype(np.int64)
     variance, reliability = _errors(scores, fits, part, shown > 0)
 
     posterior.refit_at(float(np.median(fits.spreads)))
@@ -162,7 +156,9 @@ def estimate(
     )
 
 
-def _checked(n: int, left: Any, right: Any, share: Any, annotator: Any, count: Any) -> list[Any]:
+def _checked(
+    n: int, left: Any, right: Any, share: Any, annotator: Any = None, count: Any = None
+) -> list[Any]:
     rows = np.shape(validate.as_array(left))
     columns = []
     for name, given, low, high in (

@@ -42,8 +42,3 @@ def kind_chances(evidence: Floats, presumption: float) -> Floats:
     chances = likelihood * ((crowds / by_crowd) @ _MIXED_CROWDS)
     chances[:, 0] += all_alike
     return np.asarray(chances / (crowds.sum() + all_alike))
-
-
-def reliability(chances: Floats) -> Floats:
-    """Return what each annotator's votes are worth: 1 if careful, 0 if random, -1 if reversed."""
-    return np.asarray(chances @ np.array(KINDS))

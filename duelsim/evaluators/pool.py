@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from attrs import converters, field, frozen
+from attrs import field, frozen
+from attrs.converters import optional
 
 from duelsim._support import validate
 from duelsim._support.limits import MAX_ANNOTATORS, MAX_CHECK_EVERY
@@ -20,14 +21,6 @@ from duelsim.models.model import Model
 _MAX_RATE_LIMIT = 10_000_000
 _PLAIN = Annotator()
 _ONE_SECOND = Constant(1.0)
-
-
-def _check_every(value: Any) -> int:
-    return validate.count("check_every", value, 1, MAX_CHECK_EVERY)
-
-
-def _rate_limit(value: Any) -> int | None:
-    return validate.optional_count("rate_limit", value, 1, _MAX_RATE_LIMIT)
 
 
 def _annotators(value: Any) -> int | tuple[Annotator, ...]:
@@ -46,20 +39,18 @@ class Pool:
     """Annotators who work side by side. Give their number, or a list of ``Annotator``."""
 
     annotators: int | tuple[Annotator, ...] = field(converter=_annotators)
-    latency: Latency | None = field(default=None, converter=converters.optional(as_latency))
+    latency: Latency | None = field(default=None, converter=optional(as_latency))
     """For annotators without one of their own. With neither, a vote takes one second."""
     crowd: Annotator | None = field(default=None, kw_only=True)
     """With a number of annotators: what each is like, or the ``Crowd`` they are drawn from."""
-    check_every: int = field(default=1, converter=_check_every, kw_only=True)
+    check_every: int = field(default=1, validator=validate.whole(1, MAX_CHECK_EVERY), kw_only=True)
     """Stopping rules are consulted only at multiples of this: more votes, less waiting."""
     timeout: float | None = field(
         default=None, validator=validate.within(0, strict=True), kw_only=True
     )
     """A vote that takes longer is taken back unpaid, and handed out again."""
     rate_limit: int | None = field(
-        default=None,
-        converter=_rate_limit,
-        kw_only=True,
+        default=None, validator=validate.whole(1, _MAX_RATE_LIMIT), kw_only=True
     )
     """At most this many votes start in any 60 seconds."""
 

@@ -23,21 +23,13 @@ Process = Callable[[simpy.Environment, "Worker"], Generator[Any, Any, Any]]
 _HOPELESS = 100_000  # Releases in a row after which no answer is expected any more.
 
 
-def _annotators(value: Any) -> int:
-    return validate.count("annotators", value, 1, MAX_ANNOTATORS)
-
-
-def _check_every(value: Any) -> int:
-    return validate.count("check_every", value, 1, MAX_CHECK_EVERY)
-
-
 @frozen
 class SimPyPool:
     """Runs ``process(env, worker)`` for each annotator, in a new environment for every run."""
 
-    annotators: int = field(converter=_annotators)
+    annotators: int = field(validator=validate.whole(1, MAX_ANNOTATORS))
     process: Process
-    check_every: int = field(default=1, converter=_check_every, kw_only=True)
+    check_every: int = field(default=1, validator=validate.whole(1, MAX_CHECK_EVERY), kw_only=True)
     pay_per_vote: float = field(default=0.0, validator=validate.within(0), kw_only=True)
 
     has_clock: ClassVar[bool] = True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from duelsim._support import validate
+from duelsim._support.files import FilePath
 from duelsim._support.limits import MAX_MATRIX_ITEMS
 from duelsim.errors import InputError
 from duelsim.io.column_names import is_usual
@@ -18,7 +19,7 @@ from duelsim.io.matrix_layout import find_layout
 from duelsim.io.named_columns import NotALogError
 from duelsim.io.numpy_file import MAX_ARRAY_BYTES, read_arrays
 from duelsim.io.table_file import TableFile, open_table
-from duelsim.io.text import FilePath, existing_file
+from duelsim.io.text import existing_file
 from duelsim.io.vote_log import VoteLog, log_in
 from duelsim.models.matrix import from_matrix
 from duelsim.models.model import Model

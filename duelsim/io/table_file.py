@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from duelsim._support.files import FilePath
 from duelsim.io.grid import Grid, text_grid, workbook_grid
 from duelsim.io.journal_votes import read_journal
 from duelsim.io.named_columns import Table
 from duelsim.io.records import json_table, parquet_table
-from duelsim.io.text import MAX_TEXT_BYTES, FilePath, decode, likely_encodings, read_bytes
+from duelsim.io.text import MAX_TEXT_BYTES, decode, likely_encodings, read_bytes
 
 _JSON = re.compile(r"\s*(\{|\[\s*[{\[\]])")
 

@@ -6,9 +6,9 @@ import zlib
 from os import PathLike
 from pathlib import Path
 
+from duelsim._support.files import FilePath
 from duelsim.errors import InputError
 
-FilePath = str | PathLike[str]
 MAX_TEXT_BYTES = 500_000_000
 _ENCODINGS = "utf-8 utf-8-sig utf-16 cp1252 cp1250 cp1251 cp932 gb18030 cp949 ascii"
 _WESTERN = "Windows-1252"

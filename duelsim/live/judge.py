@@ -29,27 +29,15 @@ _MAX_CONCURRENCY = 100_000
 _jitter = random.SystemRandom()  # Leaves the user's seeded generators alone.
 
 
-def _concurrency(value: Any) -> int:
-    return validate.count("concurrency", value, 1, _MAX_CONCURRENCY)
-
-
-def _rate_limit(value: Any) -> int | None:
-    return validate.optional_count("rate_limit", value, 1, 2**31)
-
-
-def _retries(value: Any) -> int:
-    return validate.count("retries", value, 0)
-
-
 @frozen
 class Patience:
     """How hard to press a judge, and how long and how often to wait for it."""
 
-    concurrency: int = field(converter=_concurrency)
-    rate_limit: int | None = field(converter=_rate_limit)
-    retries: int = field(converter=_retries)
+    concurrency: int = field(validator=validate.whole(1, _MAX_CONCURRENCY))
+    retries: int = field(validator=validate.whole(0))
     backoff: float = field(validator=validate.within(0))
     grace: float = field(validator=validate.within(0))
+    rate_limit: int | None = field(default=None, validator=validate.whole(1, 2**31))
     timeout: float | None = field(default=None, validator=validate.within(0, strict=True))
 
     def pause(self, failures: int) -> float:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from attrs import define, fields
+from attrs import define
 from numpy.typing import NDArray
 
 from duelsim.engine.codes import LEFT, RIGHT, THUMB, TIE
@@ -57,7 +57,7 @@ def live_outcome(books: RecordedSession, items: Sequence[Any]) -> LiveOutcome:
     if not books.replayed:
         books.session.stop("")
     outcome = books.session.result()
-    figures = {each.alias: getattr(outcome, each.name) for each in fields(Outcome)}
+    figures = outcome.arguments()
     position = {label: at for at, label in enumerate(run.start["labels"])}
     labels = [figures["labels"][row] for row in figures["rows"].tolist()]
     rows = translated(end["answer"], position)

@@ -80,10 +80,8 @@ async def run_live(
     check_judge(judge, cases is not None)
     if not callable(on_progress or len) or inspect.iscoroutinefunction(on_progress):
         raise InputError(f"on_progress is {on_progress!r}, but it must be a plain function.")
-    patience = Patience(concurrency, rate_limit, retries, backoff, grace, timeout)
-    terms = RunSettings(
-        epsilon=epsilon, delta=delta, k=k, budget=budget, deadline=deadline, seed=seed
-    )
+    patience = Patience(concurrency, retries, backoff, grace, rate_limit, timeout)
+    terms = RunSettings(epsilon, delta, k, budget, deadline, seed)
     wanted: Event = {
         "duelsim": version("duelsim"),
         **describe(algorithm),

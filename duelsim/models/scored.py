@@ -38,43 +38,82 @@ class UncertainScores(RandomModel):
         return getattr(self.mean, name)
 
 
-def bradley_terry(
-    n: int | Scores | None = None,
-    spread: float = 1.0,
-    *,
-    scores: Scores | None = None,
-    labels: Iterable[Any] | None = None,
-    seed: int | None = None,
-    features: Any = None,
-    deviations: Scores | None = None,
-    spread_error: float = 0.0,
-) -> Model | RandomModel:
-    """``i`` beats ``j`` with chance ``1 / (1 + exp(s[j] - s[i]))``.
+@frozen
+class ScoredModels:
+    """The models with one link from a difference in scores to a chance. Call it to build one."""
 
-    Give ``n`` for log-strengths ``s`` drawn from a normal with deviation ``spread``, afresh for
-    each run unless there is a ``seed``. Or give the ``scores`` themselves, as a list or by label.
+    name: str
+    kind: int
 
-    What is known only roughly is drawn for each run too: the ``scores`` with normal errors of these
-    ``deviations``, and the ``spread`` with a normal error of ``spread_error`` in its logarithm.
-    """
-    given = n, spread, scores, labels, features, deviations, spread_error
-    return _seeded(_scored("bradley_terry", LOGISTIC, *given), seed)
+    def __call__(
+        self,
+        n: int | Scores | None = None,
+        spread: float = 1.0,
+        *,
+        scores: Scores | None = None,
+        labels: Iterable[Any] | None = None,
+        seed: int | None = None,
+        features: Any = None,
+        deviations: Scores | None = None,
+        spread_error: float = 0.0,
+    ) -> Model | RandomModel:
+        """Give ``n``, for normal scores with deviation ``spread``, or the ``scores`` themselves.
+
+        Scores are a list, or go by label. What is known only roughly is drawn: the ``scores`` with
+        normal errors of these ``deviations``, and the ``spread`` with one of ``spread_error`` in
+        its logarithm. Each run has a draw of its own, unless there is a ``seed``.
+        """
+        if (n is None) == (scores is None):
+            raise InputError(
+                f"{self.name} needs either n, for random scores, or the scores themselves."
+            )
+        spread_error = validate.number("spread_error", spread_error, 0, 5)
+        model: Model | RandomModel
+        if n is None or (isinstance(n, Iterable) and not isinstance(n, str)):
+            if spread_error:
+                raise InputError("spread_error goes with n. Give scores their own deviations.")
+            mean = self.fixed(*_given("scores", scores if n is None else n, labels), features)
+            model = mean if deviations is None else self._uncertain(mean, deviations)
+        elif deviations is not None:
+            raise InputError("deviations go with scores. Give n a spread_error.")
+        else:
+            n, spread = validate.count("n", n, 1, MAX_ITEMS), validate.number("spread", spread, 0)
+            items = check_labels(labels, n), validate.features(features, n)
+            draw = functools.partial(self._draw, spread, spread_error, *items)
+            model = NormalScores(self.name, n, draw, spread, spread_error)
+        if seed is None:
+            return model
+        return model.draw(np.random.default_rng(validate.count("seed", seed, 0)))
+
+    def fixed(self, scores: Floats, labels: Sequence[Any], features: Any) -> Model:
+        preferences = PreferenceKernel(self.kind, len(scores), scores)
+        return Model(self.name, preferences, labels, merit=scores, features=features)
+
+    def _uncertain(self, mean: Model, deviations: Any) -> UncertainScores:
+        if hasattr(deviations, "keys"):
+            deviations = [deviations.get(label) for label in mean.labels]
+        values, _ = _given("deviations", deviations, None)
+        if len(values) != mean.n or values.min() < 0:
+            raise InputError(
+                f"deviations must be {mean.n:,} numbers from 0 up, one for each score."
+            )
+        draw = functools.partial(self._draw_around, mean, values)
+        return UncertainScores(mean.name, mean.n, draw, mean, values)
+
+    def _draw(self, spread: float, error: float, labels: Any, features: Any, rng: Any) -> Model:
+        # Sorted, so that item 0 is the best here too.
+        scores = -np.sort(rng.normal(0, spread, len(labels)))
+        return self.fixed(scores * rng.lognormal(0, error), labels, features)
+
+    def _draw_around(self, mean: Model, deviations: Floats, rng: np.random.Generator) -> Model:
+        scores = rng.normal(mean.preferences.values, deviations)
+        return self.fixed(scores, mean.labels, mean.features)
 
 
-def thurstone(
-    n: int | Scores | None = None,
-    spread: float = 1.0,
-    *,
-    scores: Scores | None = None,
-    labels: Iterable[Any] | None = None,
-    seed: int | None = None,
-    features: Any = None,
-    deviations: Scores | None = None,
-    spread_error: float = 0.0,
-) -> Model | RandomModel:
-    """``i`` beats ``j`` with chance ``Phi(s[i] - s[j])``. Otherwise like ``bradley_terry``."""
-    given = n, spread, scores, labels, features, deviations, spread_error
-    return _seeded(_scored("thurstone", PROBIT, *given), seed)
+bradley_terry = ScoredModels("bradley_terry", LOGISTIC)
+"""``i`` beats ``j`` with chance ``1 / (1 + exp(s[j] - s[i]))``."""
+thurstone = ScoredModels("thurstone", PROBIT)
+"""``i`` beats ``j`` with chance ``Phi(s[i] - s[j])``."""
 
 
 def plackett_luce(
@@ -84,75 +123,7 @@ def plackett_luce(
     values, names = _given("weights", weights, labels)
     if values.min() <= 0:
         raise InputError(f"weights holds {values.min()}, but every weight must be above 0.")
-    return _fixed("plackett_luce", LOGISTIC, np.log(values), names, features)
-
-
-def _scored(
-    name: str,
-    kind: int,
-    n: Any,
-    spread: float,
-    scores: Any,
-    labels: Any,
-    features: Any,
-    deviations: Any,
-    spread_error: float,
-) -> Model | RandomModel:
-    if (n is None) == (scores is None):
-        raise InputError(f"{name} needs either n, for random scores, or the scores themselves.")
-    spread_error = validate.number("spread_error", spread_error, 0, 5)
-    if n is None or (isinstance(n, Iterable) and not isinstance(n, str)):
-        if spread_error:
-            raise InputError("spread_error goes with n. Give scores their own deviations.")
-        mean = _fixed(name, kind, *_given("scores", scores if n is None else n, labels), features)
-        return mean if deviations is None else _uncertain(mean, deviations)
-    if deviations is not None:
-        raise InputError("deviations go with scores. Give n a spread_error.")
-    n, spread = validate.count("n", n, 1, MAX_ITEMS), validate.number("spread", spread, 0)
-    items = check_labels(labels, n), validate.features(features, n)
-    draw = functools.partial(_draw, name, kind, spread, spread_error, *items)
-    return NormalScores(name, n, draw, spread, spread_error)
-
-
-def _seeded(model: Model | RandomModel, seed: int | None) -> Model | RandomModel:
-    if seed is None:
-        return model
-    return model.draw(np.random.default_rng(validate.count("seed", seed, 0)))
-
-
-def _uncertain(mean: Model, deviations: Any) -> UncertainScores:
-    if hasattr(deviations, "keys"):
-        deviations = [deviations.get(label) for label in mean.labels]
-    values, _ = _given("deviations", deviations, None)
-    if len(values) != mean.n or values.min() < 0:
-        raise InputError(f"deviations must be {mean.n:,} numbers from 0 up, one for each score.")
-    draw = functools.partial(_draw_around, mean, values)
-    return UncertainScores(mean.name, mean.n, draw, mean, values)
-
-
-def _draw(
-    name: str,
-    kind: int,
-    spread: float,
-    spread_error: float,
-    labels: Sequence[Any],
-    features: Any,
-    rng: np.random.Generator,
-) -> Model:
-    # Sorted, so that item 0 is the best here too.
-    scores = -np.sort(rng.normal(0, spread, len(labels)))
-    return _fixed(name, kind, scores * rng.lognormal(0, spread_error), labels, features)
-
-
-def _draw_around(mean: Model, deviations: Floats, rng: np.random.Generator) -> Model:
-    scores = rng.normal(mean.preferences.values, deviations)
-    return _fixed(mean.name, mean.preferences.kind, scores, mean.labels, mean.features)
-
-
-def _fixed(name: str, kind: int, scores: Floats, labels: Sequence[Any], features: Any) -> Model:
-    return Model(
-        name, PreferenceKernel(kind, len(scores), scores), labels, merit=scores, features=features
-    )
+    return ScoredModels("plackett_luce", LOGISTIC).fixed(np.log(values), names, features)
 
 
 def _given(name: str, numbers: Any, labels: Any) -> tuple[Floats, Sequence[Any]]:

@@ -90,7 +90,7 @@ def _pools(combination: Combination, largest: int) -> list[range | None]:
     Where annotators differ, a small pool may hold mostly bad ones, so larger ones race too.
     """
     evaluator = combination.setup().evaluator
-    if not isinstance(getattr(evaluator, "annotators", None), int):
+    if not combination.is_resizable:
         return [None]
     if isinstance(evaluator, Pool) and not any(
         getattr(evaluator.crowd, x, 0) for x in _DIFFERENCES

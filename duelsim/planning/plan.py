@@ -35,8 +35,6 @@ class Planned:
     proposals: list[Proposal]
     choices: list[Proposal]
     jobs: int
-    runs: int
-    """How many it took to find them."""
     simulator: Simulator
 
     def rows(self) -> list[dict[str, Any]]:
@@ -45,7 +43,7 @@ class Planned:
     def other_pools(self, proposal: Proposal) -> list[dict[str, Any]]:
         """Return a few runs' figures for the proposed design on smaller and larger pools."""
         design, runs = proposal.trial
-        if not _is_resizable(design) or (
+        if not design.is_resizable or (
             design.settings.budget is None and design.declaration.anytime
         ):
             return []
@@ -92,15 +90,7 @@ class Question:
             asked = [combination for job in self.jobs for combination, _ in job]
             by_combination = dict(zip(asked, proposals, strict=True))
             proposals = [by_combination[each] for each in self.scenario.combinations]
-        return Planned(
-            self.scenario,
-            self.cheapest,
-            proposals,
-            choices,
-            len(self.jobs),
-            simulator.runs,
-            simulator,
-        )
+        return Planned(self.scenario, self.cheapest, proposals, choices, len(self.jobs), simulator)
 
 
 def ask(
@@ -140,7 +130,7 @@ def _requirement(
     seconds = math.inf
     if deadline is not None:
         seconds = validate.number("deadline", as_seconds(deadline), 0, strict=True)
-    if not (_is_resizable(combination) or (cheapest and (combination.annotators or not deadline))):
+    if not (combination.is_resizable or (cheapest and (combination.annotators or not deadline))):
         raise InputError(
             'A plan varies the number of annotators, so [evaluator] needs kind = "pool" with '
             "a latency or a crowd, and a number of annotators rather than a list."
@@ -153,7 +143,3 @@ def _requirement(
     if lacks_budget and not (cheapest or declaration.anytime):
         raise InputError(f"{label} needs a budget. Give it one, or have --cheapest search for it.")
     return Requirement(seconds, confidence, target, cheapest or lacks_budget or target is not None)
-
-
-def _is_resizable(combination: Combination) -> bool:
-    return isinstance(getattr(combination.setup().evaluator, "annotators", None), int)

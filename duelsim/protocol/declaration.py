@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from duelsim._support.validate import choice, nearest
 from duelsim.errors import InputError
@@ -155,3 +155,13 @@ def check_options(algorithm: Algorithm) -> None:
         signature.bind(*bound, None, **options)
     except TypeError as error:
         raise InputError(f"{name} cannot be called with a task and its options: {error}.") from None
+
+
+def told(algorithm: Algorithm, **changes: Any) -> Algorithm:
+    """Return an algorithm whose task has other values, such as another epsilon."""
+
+    def start(task: Any) -> Steps[Any]:
+        return algorithm(evolve(task, **changes))
+
+    start.__dict__["declaration"] = declaration_of(algorithm)
+    return start

@@ -14,18 +14,12 @@ from attrs import field, frozen
 
 from duelsim._support.arrays import Floats
 from duelsim._support.limits import DEFAULT_MAX_VOTES, MAX_VOTES
-from duelsim._support.validate import count, number, optional_count, within
+from duelsim._support.mixture import wins_needed
+from duelsim._support.validate import number, whole, within
 from duelsim.errors import InputError
 
 _chance = within(0, 1, strict=True)
-
-
-def _cap(value: Any) -> int | None:
-    return optional_count("cap", value, 1, MAX_VOTES)
-
-
-def _vote_limit(value: Any) -> int:
-    return count("max_votes", value, 1, MAX_VOTES)
+_vote_limit = whole(1, MAX_VOTES)
 
 
 class Rule(ABC):
@@ -61,9 +55,9 @@ class Hoeffding(Rule):
 
     delta: float = field(validator=_chance)
     threshold: float = field(default=0.5, validator=within(0, 1))
-    cap: int | None = field(default=None, converter=_cap)
+    cap: int | None = field(default=None, validator=whole(1, MAX_VOTES))
     slack: float = field(default=0.0, validator=within(0, 1))
-    max_votes: int = field(default=DEFAULT_MAX_VOTES, converter=_vote_limit)
+    max_votes: int = field(default=DEFAULT_MAX_VOTES, validator=_vote_limit)
 
     def bounds(self, votes: Floats) -> tuple[Floats, Floats]:
         radius = np.sqrt(votes * (np.log(4 * votes**2) - math.log(self.delta)) / 2)
@@ -94,11 +88,12 @@ class LikelihoodRatio(Rule):
     ``low`` or less, and loses with probability at most ``false_reject`` if it is ``high`` or more.
     """
 
+    steady = True
     low: float = field(validator=_chance)
     high: float = field(validator=_chance)
     false_accept: float = field(validator=_chance)
     false_reject: float = field(validator=_chance)
-    max_votes: int = field(default=DEFAULT_MAX_VOTES, converter=_vote_limit)
+    max_votes: int = field(default=DEFAULT_MAX_VOTES, validator=_vote_limit)
 
     def __attrs_post_init__(self) -> None:
         number("high", self.high, self.low, 1, strict=True)
@@ -110,10 +105,6 @@ class LikelihoodRatio(Rule):
         upper = (drift - math.log(self.false_accept)) / step
         return lower, upper
 
-    @property
-    def steady(self) -> bool:
-        return True
-
 
 @frozen(cache_hash=True)
 class Mixture(Rule):
@@ -124,10 +115,11 @@ class Mixture(Rule):
     ``null`` or less wins with probability at most ``alpha``.
     """
 
+    steady = True
     null: float = field(validator=_chance)
     alternatives: tuple[float, ...] = field(converter=tuple)
     alpha: float = field(validator=_chance)
-    max_votes: int = field(default=DEFAULT_MAX_VOTES, converter=_vote_limit)
+    max_votes: int = field(default=DEFAULT_MAX_VOTES, validator=_vote_limit)
 
     def __attrs_post_init__(self) -> None:
         if not self.alternatives:
@@ -139,18 +131,8 @@ class Mixture(Rule):
         per_win, per_loss = np.array([_evidence(self.null, q) for q in self.alternatives]).T
         step = (per_win - per_loss)[:, None]
         drift = np.outer(per_loss, votes) + math.log(self.alpha / len(self.alternatives))
-        # The log of the mixture is convex in wins, so Newton's method, started where one term
-        # alone suffices, descends to the boundary and errs only on the safe side.
-        wins = (-drift / step).min(axis=0)
-        for _ in range(5):
-            terms = np.exp(drift + step * wins)
-            total = terms.sum(axis=0)
-            wins -= np.log(total) * total / (step * terms).sum(axis=0)
+        wins = wins_needed(drift, step, 5)
         return votes - wins, wins
-
-    @property
-    def steady(self) -> bool:
-        return True
 
 
 def _identity(function: Any) -> Any:
@@ -170,7 +152,7 @@ class Boundaries(Rule):
     """
 
     function: Callable[[Floats], tuple[Any, Any]] = field(eq=_identity)
-    max_votes: int = field(default=DEFAULT_MAX_VOTES, converter=_vote_limit)
+    max_votes: int = field(default=DEFAULT_MAX_VOTES, validator=_vote_limit)
 
     def bounds(self, votes: Floats) -> tuple[Floats, Floats]:
         return self.function(votes)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 import numpy as np
-from attrs import define, field
+from attrs import define, evolve, field
 from numpy.typing import NDArray
 
 from duelsim._support import validate
@@ -21,7 +21,7 @@ class Observer(Protocol):
     def suggest(self, answer: Any) -> None: ...
     def record(self, name: str, value: float) -> None: ...
     def phase(self, name: str, details: dict[str, Any]) -> None: ...
-    def dismiss(self, annotator: int) -> bool: ...
+    def dismiss(self, annotator: int, /) -> bool: ...
 
 
 @define(eq=False)
@@ -95,17 +95,14 @@ class Task:
         earlier = self.earlier_votes
         if len(earlier):
             earlier = earlier[np.isin(earlier["winner"], kept) & np.isin(earlier["loser"], kept)]
-        return Task(
-            kept,
-            self.epsilon if epsilon is None else check_epsilon(epsilon),
-            self.delta if delta is None else check_delta(delta),
-            self.k if k is None else validate.count("k", k),
-            self.budget,
-            self.capacity if capacity is None else validate.count("capacity", capacity),
-            self.rng,
-            self._observer,
-            self.features,
-            earlier,
+        return evolve(
+            self,
+            items=kept,
+            epsilon=self.epsilon if epsilon is None else check_epsilon(epsilon),
+            delta=self.delta if delta is None else check_delta(delta),
+            k=self.k if k is None else validate.count("k", k),
+            capacity=self.capacity if capacity is None else validate.count("capacity", capacity),
+            earlier_votes=earlier,
             whole=self.whole and items is None,
             narrowed=True,
         )

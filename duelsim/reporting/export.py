@@ -3,13 +3,11 @@
 import csv
 import json
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from duelsim._support.files import check_free
+from duelsim._support.files import FilePath, check_free, replacing
 from duelsim.engine.outcome import Outcome
 from duelsim.errors import InputError
 
@@ -19,54 +17,27 @@ _VOTES_START = "\ufeffrequest,a,b,"
 _CHROME_START = '{"displayTimeUnit": "ms", "traceEvents": [\n'
 
 
-def check_named(path: Path | None, suffix: str, force: bool) -> None:
-    """Refuse a file that a command was told to write, before any work is done."""
-    if path is not None:
-        _check_suffix(path, suffix)
-        check_free(path, force)
-
-
-def _check_suffix(path: Path, suffix: str) -> None:
-    if path.suffix.lower() != suffix:  # Swapped arguments must not cost anyone a scenario.
-        raise InputError(f"The file to write is {path}, but its name must end in {suffix}.")
-
-
-@contextmanager
-def replacing(path: Path, suffix: str, encoding: str = "utf-8") -> Iterator[IO[str]]:
-    """Open a file for writing that takes its place only when it is complete."""
-    _check_suffix(path, suffix)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding=encoding, newline="") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with replacing(path, ".csv", "utf-8-sig") as file:  # Without the mark, Excel misreads accents.
+    with replacing(path, "utf-8-sig") as file:  # Without the mark, Excel misreads accents.
         writer = csv.writer(file)
         writer.writerow(map(_cell, header))
         writer.writerows(map(_cell, row) for row in rows)
 
 
-def write_votes_csv(run: Outcome, path: str | os.PathLike[str], force: bool = False) -> None:
+def write_votes_csv(run: Outcome, path: FilePath, force: bool = False) -> None:
     """Write a traced run's votes as CSV. Without ``force``, only another trace is replaced."""
     votes = _trace_of(run)
-    check_free(Path(path), force, _VOTES_START)
-    write_csv(Path(path), list(votes.columns), votes.itertuples(index=False, name=None))
+    file = check_free(path, force, ".csv", signature=_VOTES_START)
+    write_csv(file, list(votes.columns), votes.itertuples(index=False, name=None))
 
 
-def write_chrome_trace(run: Outcome, path: str | os.PathLike[str], force: bool = False) -> None:
+def write_chrome_trace(run: Outcome, path: FilePath, force: bool = False) -> None:
     """Write a traced run as Chrome trace events, with a track for each place in the pool."""
     votes = _trace_of(run)
     if run.wall_clock is None:
         raise InputError("A run on Instant has no clock, so it has no Chrome trace. Use a pool.")
-    check_free(Path(path), force, _CHROME_START)
-    with replacing(Path(path), ".json") as file:
+    with replacing(check_free(path, force, ".json", signature=_CHROME_START)) as file:
         title = {"ph": "M", "pid": 1, "name": "process_name", "args": {"name": run.algorithm}}
         file.write(_CHROME_START + json.dumps(title))
         for event in _events(votes, run.abandoned, run.wall_clock):

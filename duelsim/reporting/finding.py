@@ -47,12 +47,13 @@ def findings(results: StoredStudy) -> Findings:
     return found
 
 
-def outlay(row: Row, time: str | None) -> str:
+def outlay(row: Row) -> str:
     """Return what a design takes: its votes, and any cost and time."""
     bound = "at least " * bool(row["cut_short"])
     cost = f" at a cost of {money(row['cost_mean'])}" if row["cost_mean"] else ""
     votes = f"{amount(row['comparisons_mean'])} votes{cost}"
-    return f"{bound}{time} and {votes}" if time else f"{bound}{votes}"
+    time = f"{duration(row['wall_clock_mean'])} and " if row["wall_clock_mean"] else ""
+    return f"{bound}{time}{votes}"
 
 
 def _choose(rows: list[Row], delta: float) -> tuple[Row, str]:
@@ -67,10 +68,10 @@ def _choose(rows: list[Row], delta: float) -> tuple[Row, str]:
 
     if sound and grade.name != "regret":
         choice = min(sound, key=cheapness)
-        text = f"{_design(choice)} is the cheapest that was {bar}. {_record(choice)}"
+        text = f"{described(choice)} is the cheapest that was {bar}. {_record(choice)}"
         quick = min(sound, key=lambda row: (row["wall_clock_mean"] or 0, cheapness(row)))
         if (quick["wall_clock_mean"] or 0) < 0.8 * (choice["wall_clock_mean"] or 0):
-            text += f" The quickest is {_design(quick)}, with {_outlay(quick)}."
+            text += f" The quickest is {described(quick)}, with {outlay(quick)}."
         return choice, text
     graded = [row for row in rows if grade.value(row) is not None and not grade.is_flattered(row)]
     graded = [row for row in graded if not (grade.grows and row["cut_short"])]
@@ -78,21 +79,18 @@ def _choose(rows: list[Row], delta: float) -> tuple[Row, str]:
         return rows[0], "No combination has a result for all of its runs."
     sign = -1 if METRICS[grade.name].higher_is_better else 1
     choice = min(graded, key=lambda row: (sign * grade.value(row), cheapness(row)))
-    best = f"{_design(choice)} has the best {grade.title}, {grade.text(choice, True)}"
+    best = f"{described(choice)} has the best {grade.title}, {grade.text(choice, True)}"
     if grade.name == "regret":
-        return choice, f"{best}, over {_outlay(choice)}."
-    return choice, f"{best}, for {_outlay(choice)}. No combination was {bar}."
+        return choice, f"{best}, over {outlay(choice)}."
+    return choice, f"{best}, for {outlay(choice)}. No combination was {bar}."
 
 
-def _design(row: Row) -> str:
+def described(row: Row) -> str:
+    """Return a design's name, with its pool."""
     pool = f" on {counted(row['annotators'], 'annotator')}" if row["annotators"] else ""
     return f"{row['name']}{pool}"
 
 
-def _outlay(row: Row) -> str:
-    return outlay(row, row["wall_clock_mean"] and duration(row["wall_clock_mean"]))
-
-
 def _record(row: Row) -> str:
     right = (1 - row[f"failure_rate{end}"] for end in ("", "_high", "_low"))
-    return f"It takes {_outlay(row)}. Its chance of a right answer is {chance(*right)}."
+    return f"It takes {outlay(row)}. Its chance of a right answer is {chance(*right)}."

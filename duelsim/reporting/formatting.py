@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from duelsim._support.durations import UNITS
 
@@ -43,6 +44,12 @@ def chance(share: float, low: float, high: float) -> str:
     return (
         f"{min(round(100 * share, 1), 100 if share == 1 else 99.9):g}% ({ends[0]:g}-{ends[1]:g}%)"
     )
+
+
+def rate(row: dict[str, Any], name: str) -> str:
+    """Return a row's ``NAME_rate`` with its interval."""
+    ends = [row[f"{name}_rate{end}"] for end in ("", "_low", "_high")]
+    return "-" if None in ends else chance(*ends)
 
 
 def money(value: float) -> str:

@@ -6,6 +6,7 @@ from duelsim._support import validate
 from duelsim.goals.grades import GRADES
 from duelsim.reporting.formatting import FORMATS, percent
 from duelsim.studies.metrics import METRICS
+from duelsim.studies.summary import series_names
 
 Row = dict[str, Any]
 _NEGLIGIBLE = 5e-4  # A smaller margin does not reach the last digit shown.
@@ -56,9 +57,7 @@ MEASURES["speedup"] = Measure("speedup", "speed-up")
 
 def series_in(rows: list[Row]) -> list[Measure]:
     """Return the series that runs recorded."""
-    margins = (key for row in rows for key in row if key.endswith("_margin"))
-    names = dict.fromkeys(key.removesuffix("_margin") for key in margins)
-    return [Measure(name, name) for name in names if name not in MEASURES]
+    return [Measure(name, name) for name in series_names(rows)]
 
 
 def find_measure(name: str, rows: list[Row]) -> Measure:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from rich.cells import cell_len
+
 
 def swept_value(value: Any) -> str:
     """Return a swept value, tables included, in few characters."""
@@ -27,3 +29,12 @@ def full_name(label: str, swept: dict[str, Any]) -> str:
 def capital(text: str) -> str:
     """Return text with a capital first letter, and the others as they were."""
     return text[:1].upper() + text[1:]
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut out the middle, since names tend to differ at their ends."""
+    short, keep = text, min(len(text), width)
+    while cell_len(short) > width:
+        keep -= 1
+        short = f"{text[: keep - keep // 2]}…{text[len(text) - keep // 2 :]}"
+    return short

@@ -2,35 +2,35 @@
 
 import textwrap
 from pathlib import Path
-from typing import Any
 
+from duelsim._support.files import check_free
 from duelsim._support.printable import printable
 from duelsim.errors import InputError
 from duelsim.planning.plan import Planned
 from duelsim.reporting.plan_table import plan_finding, plan_notes, plan_table
-from duelsim.scenario import writing
 from duelsim.scenario.libraries import versions
+from duelsim.scenario.writing import write_scenario
 
 
 def write_plan_page(planned: Planned, path: Path, force: bool) -> None:
     """Write the finding, the frontier, the table and the scenario as one HTML file."""
-    from duelsim.reporting.page import images, write_page
+    from duelsim.reporting.page import check_page, images, write_page
     from duelsim.reporting.plots.plan_plots import draw_frontier
 
-    def fill() -> dict[str, Any]:
-        return {
-            "name": Path(planned.scenario.name).name,
-            "cheapest": planned.cheapest,
-            "runs": planned.runs,
-            "finding": plan_finding(planned),
-            "frontier": images(draw_frontier(planned).values()),
-            "designs": plan_table(planned),
-            "notes": plan_notes(planned),
-            "scenario": planned.scenario.text,
-            "versions": versions(),
-        }
-
-    write_page(path, force, "plan.html.j2", fill)
+    path = check_page(path, force)
+    write_page(
+        path,
+        "plan.html.j2",
+        name=Path(planned.scenario.name).name,
+        cheapest=planned.cheapest,
+        runs=planned.simulator.runs,
+        finding=plan_finding(planned),
+        frontier=images(draw_frontier(planned).values()),
+        designs=plan_table(planned),
+        notes=plan_notes(planned),
+        scenario=planned.scenario.text,
+        versions=versions(),
+    )
 
 
 def check_one_job(jobs: int) -> None:
@@ -45,11 +45,10 @@ def check_one_job(jobs: int) -> None:
 def write_choice(planned: Planned, path: Path, force: bool) -> Path:
     """Write the chosen design as a scenario that is ready to run."""
     check_one_job(planned.jobs)
-    source = planned.scenario.name
-    file = writing.check_target(path, force, source, "scenario")
+    file = check_free(path, force, others=[planned.scenario.name])
     if not planned.choices:
         raise InputError(f"No design was met, so {file} was not written.")
     finding = printable(plan_finding(planned)[0])
     heading = "\n# ".join(textwrap.wrap(f"From `duelsim plan`. {finding}", 96))
     tables = planned.choices[0].trial.design.tables(file.parent)
-    return writing.write(tables, file, force, source, heading)
+    return write_scenario(tables, file, heading)

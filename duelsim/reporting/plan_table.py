@@ -7,8 +7,16 @@ from duelsim.goals.grades import GRADES
 from duelsim.planning.plan import Planned
 from duelsim.planning.proposal import Proposal
 from duelsim.planning.requirement import Requirement
-from duelsim.reporting.finding import outlay
-from duelsim.reporting.formatting import FORMATS, amount, chance, counted, duration, money, percent
+from duelsim.reporting.finding import described, outlay
+from duelsim.reporting.formatting import (
+    FORMATS,
+    amount,
+    counted,
+    duration,
+    money,
+    percent,
+    rate,
+)
 from duelsim.reporting.measures import MEASURES, Row
 from duelsim.reporting.names import full_name, short_keys, swept_value
 from duelsim.reporting.text_table import Table
@@ -29,17 +37,16 @@ def plan_finding(planned: Planned) -> list[str]:
         job = job_of(design.swept)
         name = full_name(design.label, {k: v for k, v in design.swept.items() if k not in job})
         opening = f"With {full_name('', job).removeprefix(', ')}, run" if job else "Run"
-        setting = f" with {text}" if (text := _setting(row, planned.cheapest)) != "-" else ""
-        pool = f" on {counted(row['annotators'], 'annotator')}" if row["annotators"] else ""
-        time = row["wall_clock_mean"] and duration(row["wall_clock_mean"])
+        shown = row | {"name": name + _setting(row, planned.cheapest), "cut_short": 0}
         answers = ""
         if not need.judges_answers and row["failure_rate"] is not None:
             answers = f", and {good(need)} in {percent(1 - row['failure_rate'])}"
             if row["grade"] in GRADES:
-                answers += f", at a mean {MEASURES[row['grade']].title} of {_grade(row)}"
+                grade = MEASURES[row["grade"]]
+                answers += f", at a mean {grade.title} of {grade.text(row)}"
         sentences.append(
-            f"{opening} {name}{setting}{pool}: about {outlay(row | {'cut_short': 0}, time)}. "
-            f"It was {success(need)} in {_chance(row, 'success')} of {row['runs']:,} fresh runs"
+            f"{opening} {described(shown)}: about {outlay(shown)}. "
+            f"It was {success(need)} in {rate(row, 'success')} of {row['runs']:,} fresh runs"
             f"{answers}."
         )
     return sentences
@@ -60,7 +67,7 @@ def success(need: Requirement) -> str:
 
 def plan_table(planned: Planned) -> Table:
     """Return a row for each proposal."""
-    rows = [row | {"success": _chance(row, "success")} for row in planned.rows()]
+    rows = [row | {"success": rate(row, "success")} for row in planned.rows()]
     grades = dict.fromkeys(row["grade"] for row in rows if row["grade"] in GRADES)
     swept = list(planned.proposals[0].trial.design.swept)
 
@@ -103,7 +110,7 @@ def plan_notes(planned: Planned) -> list[str]:
 def _reason(proposal: Proposal, cheapest: bool) -> str | None:
     row, need = proposal.row(), proposal.need
     deadline, size = duration(need.deadline), row["measured_with"]
-    seen = f"{success(need)} in {_chance(row, 'success')} of {counted(row['runs'], 'run')}"
+    seen = f"{success(need)} in {rate(row, 'success')} of {counted(row['runs'], 'run')}"
     match proposal.verdict:
         case "impossible" if cheapest:
             return f"more annotators cannot make it both {good(need)} and done within {deadline}."
@@ -120,7 +127,7 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
         case "unfinished":
             return "too many runs use up the budget, stall or give up."
         case "unreliable" if need.target is None:
-            wrong = chance(*(row[f"failure_rate{end}"] or 0 for end in ("", "_low", "_high")))
+            wrong = rate(row, "failure")
             allowed = (
                 1 - need.confidence if need.judges_answers else proposal.trial.design.settings.delta
             )
@@ -140,13 +147,5 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
 
 def _setting(row: Row, cheapest: bool) -> str:
     if cheapest and row["working_epsilon"] is not None:
-        return f"a working epsilon of {row['working_epsilon']:g}"
-    return "-" if row["budget"] is None else f"a budget of {row['budget']:,}"
-
-
-def _grade(row: Row) -> str:
-    return MEASURES[row["grade"]].text(row) if row["grade"] in GRADES else "-"
-
-
-def _chance(row: Row, name: str) -> str:
-    return chance(*(row[f"{name}_rate{end}"] for end in ("", "_low", "_high")))
+        return f" with a working epsilon of {row['working_epsilon']:g}"
+    return "" if row["budget"] is None else f" with a budget of {row['budget']:,}"

@@ -1,13 +1,56 @@
-"""A plan as users ask for it."""
+"""A plan as users ask for it: a DataFrame that also has its page."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from duelsim.planning.plan import LARGEST_POOL, ask
+import pandas as pd
+
+from duelsim.planning.plan import LARGEST_POOL, Planned, ask
+from duelsim.reporting.plan_files import write_choice, write_plan_page
+from duelsim.reporting.plan_table import plan_finding, plan_notes, plan_table
+from duelsim.reporting.text_table import notebook_view
 from duelsim.scenario.loading import ScenarioSource
 
 if TYPE_CHECKING:
-    from duelsim.reporting.plan_frame import Plan
+    from matplotlib.figure import Figure
+
+
+class Plan(pd.DataFrame):  # type: ignore[misc]
+    """A row for each algorithm. A copy, a slice or a pickle of it is a plain DataFrame."""
+
+    _planned: Planned
+
+    def __init__(self, planned: Planned) -> None:
+        super().__init__(pd.DataFrame(planned.rows()).astype({"annotators": "Int64"}))
+        object.__setattr__(self, "_planned", planned)
+
+    def __reduce__(self) -> Any:
+        return pd.DataFrame, (pd.DataFrame(self),)
+
+    @property
+    def finding(self) -> str:
+        """What to run, on how many annotators, at what cost and time, and with what chance."""
+        return "\n".join(plan_finding(self._planned))
+
+    def figures(self) -> "dict[str, Figure]":
+        """Return the frontier's plots by name."""
+        from duelsim.reporting.plots.plan_plots import draw_frontier
+
+        return draw_frontier(self._planned)
+
+    def report(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the page. Without ``force``, only another page of duelsim's is replaced."""
+        write_plan_page(self._planned, Path(path), force)
+
+    def write_scenario(self, path: str | PathLike[str], force: bool = False) -> Path:
+        """Write the chosen design as a scenario."""
+        return write_choice(self._planned, Path(path), force)
+
+    def _repr_html_(self) -> str:
+        planned = self._planned
+        return notebook_view(plan_finding(planned), plan_table(planned), plan_notes(planned))
 
 
 def plan(
@@ -21,7 +64,7 @@ def plan(
     effort: float = 1.0,
     jobs: int | None = None,
     progress: Callable[[int], None] | None = None,
-) -> "Plan":
+) -> Plan:
     """For each algorithm, find the smallest pool that ends within ``deadline``.
 
     It must do so in the share ``confidence`` of runs, as shown on fresh seeds. With ``cheapest``,
@@ -29,7 +72,5 @@ def plan(
     the least cost. A ``target`` such as "recall=0.8" takes the place of being right. ``effort``
     multiplies the runs that a plan may make, and ``progress`` is called with the number made.
     """
-    from duelsim.reporting.plan_frame import Plan
-
     question = ask(scenario, deadline, confidence, cheapest, target, max_annotators)
     return Plan(question.answer(jobs, effort, progress))

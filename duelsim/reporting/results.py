@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from duelsim._support.files import check_free
 from duelsim.errors import DuelsimError, InputError
@@ -27,9 +27,10 @@ class Results(StoredStudy):
 
         Without ``force``, only earlier exports are replaced.
         """
-        paths = [Path(folder) / "summary.csv", Path(folder) / "runs.csv"]
-        for path in paths:
-            check_free(path, force, "\ufeffcombination,algorithm,")
+        named = Path(folder, "summary.csv"), Path(folder, "runs.csv")
+        paths = [
+            check_free(path, force, signature="\ufeffcombination,algorithm,") for path in named
+        ]
         header = list({key: None for row in self.rows() for key in row})
         write_csv(paths[0], header, ([row.get(key) for key in header] for row in self.rows()))
         write_csv(paths[1], self._run_columns(), self._each_run())
@@ -103,18 +104,12 @@ def run_study(
     return Results(*complete_study(scenario, out, jobs, cluster, progress))
 
 
-def study(
-    scenario: ScenarioSource,
-    *,
-    out: str | PathLike[str] | None = None,
-    jobs: int | None = None,
-    cluster: str | None = None,
-) -> "pd.DataFrame":
+def study(scenario: ScenarioSource, **options: Any) -> "pd.DataFrame":
     """Like :func:`run_study`, but return the summary: a row for each combination.
 
     Runs that raised are counted in the column ``raised``. If every run did, so does this.
     """
-    results = run_study(scenario, out=out, jobs=jobs, cluster=cluster)
+    results = run_study(scenario, **options)
     if all(row["raised"] == row["runs"] for row in results.rows()):
         raise DuelsimError(f"Every run raised. The first:\n{results.errors()[0][2]}")
     return results.summary()

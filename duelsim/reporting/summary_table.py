@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Callable
 
-from duelsim.reporting.formatting import amount, duration, percent
+from duelsim.reporting.formatting import amount, duration, percent, rate
 from duelsim.reporting.measures import MEASURES, Measure, Row, series_in
 from duelsim.reporting.names import short_keys, swept_value
 from duelsim.reporting.text_table import Table
@@ -13,14 +13,6 @@ from duelsim.studies.summary import CUT_SHORT
 
 LINE_WIDTH = 100
 _SPARE = ("utilization", "cut short", "speed-up")  # The marks and notes also say what was cut.
-
-
-def failure_rate(row: Row) -> str:
-    """Return the failure rate with its interval."""
-    if row["failure_rate"] is None:
-        return "-"
-    low, high = percent(row["failure_rate_low"]), percent(row["failure_rate_high"])
-    return f"{percent(row['failure_rate'])} ({low[:-1]}-{high})"
 
 
 def summary_table(rows: list[Row], swept: list[str], wide: bool = False) -> Table:
@@ -51,11 +43,10 @@ def _main_figures(rows: list[Row], wide: bool) -> list[list[str]]:
     for name in dict.fromkeys(row["grade"] for row in rows if row["grade"] not in always):
         cells = (MEASURES[name].text(row, wide) if row["grade"] == name else "-" for row in rows)
         columns.append([MEASURES[name].title, *cells])
+    failed = (rate(row, "failure") if wide else _failures(row) for row in rows)
     return [
         *columns,
-        ["failed (95% CI)", *map(failure_rate, rows)]
-        if wide
-        else ["failed", *map(_failures, rows)],
+        ["failed" + " (95% CI)" * wide, *failed],
         _plain("speed-up", "speedup", lambda ratio: f"{amount(ratio)}x", rows),
         _plain("cut short", "cut_short", amount, rows),
         _plain("raised", "raised", amount, rows),

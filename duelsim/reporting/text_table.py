@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from duelsim._support.notebook import notebook_html
+from duelsim.reporting.names import shortened
 
 _GAP = 2
 _NOTEBOOK_ROWS = 20
@@ -39,7 +40,7 @@ class Table(NamedTuple):
                 columns[self.names :] = [c for c in columns[self.names :] if c[0] != title]
         while excess() > 0 and _width(widest := max(names, key=_width)) > _SHORTEST_NAME:
             limit = max(_width(widest) - 1 - excess() // self.names, _SHORTEST_NAME)
-            widest[:] = [_shortened(cell, limit) for cell in widest]
+            widest[:] = [shortened(cell, limit) for cell in widest]
         return Table.of(names, columns[self.names :])
 
 
@@ -52,12 +53,3 @@ def notebook_view(finding: list[str], table: Table, notes: list[str]) -> str:
 
 def _width(column: list[str]) -> int:
     return max(map(cell_len, column))
-
-
-def _shortened(text: str, width: int) -> str:
-    """Cut out the middle, since names tend to differ at their ends."""
-    short, keep = text, min(len(text), width)
-    while cell_len(short) > width:
-        keep -= 1
-        short = f"{text[: keep - keep // 2]}…{text[len(text) - keep // 2 :]}"
-    return short

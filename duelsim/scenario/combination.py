@@ -63,12 +63,16 @@ class Combination:
 
     @property
     def declaration(self) -> Declaration:
-        return declaration_of(self.setup().load())
+        return declaration_of(self.setup().loaded)
 
     @property
     def annotators(self) -> int | None:
         """The size of the pool; None without a clock."""
         return self._evaluator.capacity if self._evaluator.has_clock else None
+
+    @property
+    def is_resizable(self) -> bool:
+        return isinstance(getattr(self._evaluator, "annotators", None), int)
 
     @property
     def code(self) -> UserCode | None:
@@ -167,7 +171,7 @@ class Combination:
             given.setdefault("budget", _TRIAL_VOTES_PER_ITEM * setup.model.n)
         settings = RunSettings(**given, seed=0)
         with running(setup.code):
-            context, *_ = prepare(setup.load(), setup.model, setup.evaluator, settings, **others)
+            context, *_ = prepare(setup.loaded, setup.model, setup.evaluator, settings, **others)
         if isinstance(setup.algorithm, str) and not place_in(setup.algorithm):
             # A built-in algorithm checks its options before its first request.
             next(context.make_generator(setup.evaluator.capacity, [0.0]), None)

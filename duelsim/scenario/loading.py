@@ -87,11 +87,6 @@ def load_scenario(
     return Scenario(name, text, combinations)
 
 
-def read_model(source: ScenarioSource) -> Any:
-    """Return a scenario's model alone, before any sweep."""
-    return read_model_source(source).build()
-
-
 def read_model_source(source: ScenarioSource) -> ModelSource:
     """Return a scenario's ``[model]``, checked."""
     name, _, table, folder = _read(source)

@@ -59,36 +59,31 @@ class ModelSource:
 
     @functools.cached_property
     def _file_digest(self) -> str | None:
-        return _file_digest(self)
+        return self._digest_now()
 
+    def _digest_now(self) -> str | None:
+        path = schema.file_in(self.table, self.folder)
+        return None if path is None else digest_of(path)
+
+    @functools.lru_cache(maxsize=2)  # noqa: B019  A sweep's models may not all fit in memory.
     def build(self) -> Any:
         """Return the model."""
-        return _build(self)
+        if self.table is None:
+            raise InputError('there is no [model]. Add one, with kind = "constant_gap" and n = 10.')
+        expected, code = self._file_digest, self.code
+        with running(code):
+            model = schema.build_model(self.table, self.folder, self.place, code)
+        if self._digest_now() != expected:
+            raise InputError("the model's file changed during the study. Run the study again.")
+        if code is not None:
+            import joblib
 
-
-@functools.lru_cache(maxsize=2)
-def _build(source: ModelSource) -> Any:
-    if source.table is None:
-        raise InputError('there is no [model]. Add one, with kind = "constant_gap" and n = 10.')
-    expected, code = source._file_digest, source.code
-    with running(code):
-        model = schema.build_model(source.table, source.folder, source.place, code)
-    if _file_digest(source) != expected:
-        raise InputError("the model's file changed during the study. Run the study again.")
-    if code is not None:
-        import joblib
-
-        # A function may draw on a database, the network or chance, so its result counts too.
-        content = joblib.hash(astuple(model, recurse=False)) if isinstance(model, Model) else ""
-        if source._contents not in ([], [content]):
-            raise InputError(
-                f"{source.kind} gave another model when it was called again. Seed it, or return "
-                "a ds.models.RandomModel, which is drawn for each run."
-            )
-        source._contents[:] = [content]
-    return model
-
-
-def _file_digest(source: ModelSource) -> str | None:
-    path = schema.file_in(source.table, source.folder)
-    return None if path is None else digest_of(path)
+            # A function may draw on a database, the network or chance, so its result counts too.
+            content = joblib.hash(astuple(model, recurse=False)) if isinstance(model, Model) else ""
+            if self._contents not in ([], [content]):
+                raise InputError(
+                    f"{self.kind} gave another model when it was called again. Seed it, or return "
+                    "a ds.models.RandomModel, which is drawn for each run."
+                )
+            self._contents[:] = [content]
+        return model

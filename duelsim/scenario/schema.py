@@ -40,11 +40,8 @@ from duelsim.scenario.user_code import UserCode
 FILE_MODELS = ("matrix", "replay")
 EVALUATOR_NAMES = ("kind", "process")
 """The keys of ``[evaluator]`` that may name a plug-in."""
-_MODELS = {
-    name: getattr(models, name)
-    for name in models.__all__
-    if name.islower() and name != "from_matrix"
-}
+_MODELS = {name: each for name, each in vars(models).items() if name.islower() and callable(each)}
+del _MODELS["from_matrix"]
 _LATENCIES: dict[str, Callable[..., Any]] = {
     "constant": Constant,
     "exponential": Exponential,
@@ -53,18 +50,15 @@ _LATENCIES: dict[str, Callable[..., Any]] = {
 }
 
 
-class _PlacedError(InputError):
-    """Already says which table it is about."""
-
-
 @contextmanager
-def _at(place: str | None) -> Iterator[None]:
+def _at(table: str | None) -> Iterator[None]:
+    """Name the innermost table that an error is in."""
     try:
         yield
-    except _PlacedError:
-        raise
     except InputError as error:
-        raise _PlacedError(f"in [{place}], {error}" if place else str(error)) from None
+        if table is None or str(error).startswith("in ["):
+            raise
+        raise InputError(f"in [{table}], {error}") from None
 
 
 def check_keys(table: Mapping[str, Any], known: Any) -> None:
@@ -163,10 +157,9 @@ def resizable(table: Any) -> Any:
 
 def build_latency(table: Any, place: str) -> Any:
     """Return the distribution that a table describes. A bare number is a constant."""
-    if is_distribution(table) or isinstance(table, numbers.Real):
-        with _at(place):
-            return as_latency(table)
     with _at(place):
+        if is_distribution(table) or isinstance(table, numbers.Real):
+            return as_latency(table)
         kind, rest = _split_kind(table, _LATENCIES)
         return _call(_LATENCIES[kind], rest)
 

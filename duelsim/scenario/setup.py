@@ -3,13 +3,11 @@
 import functools
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from duelsim.evaluators.evaluator import Evaluator
 from duelsim.models.model import Model, RandomModel
-from duelsim.protocol.declaration import Algorithm, declaration_of
-from duelsim.protocol.requests import Steps
-from duelsim.protocol.task import Task
+from duelsim.protocol.declaration import Algorithm, told
 from duelsim.scenario.plugins import bind_options, load_algorithm, running
 from duelsim.scenario.user_code import UserCode
 from duelsim.simulation import Run, simulate
@@ -33,17 +31,14 @@ class Setup:
     """What the algorithm is told instead."""
     seed: int
 
-    def load(self) -> Algorithm:
-        """Return the algorithm with its options bound."""
-        return self._loaded
-
     @functools.cached_property
-    def _loaded(self) -> Algorithm:
+    def loaded(self) -> Algorithm:
+        """The algorithm with its options bound."""
         found = self.algorithm
         if isinstance(found, str):
             found = load_algorithm(found, self.code)
         bound = bind_options(found, self.options)
-        return bound if self.own_epsilon is None else _told(bound, self.own_epsilon)
+        return bound if self.own_epsilon is None else told(bound, epsilon=self.own_epsilon)
 
     def seed_of(self, run: int) -> int:
         """Return a run's seed. It is the same for every algorithm, which pairs the runs."""
@@ -54,15 +49,5 @@ class Setup:
         seed = self.seed_of(run)
         with running(self.code):
             return simulate(
-                self._loaded, self.model, self.evaluator, **self.settings, seed=seed, trace=trace
+                self.loaded, self.model, self.evaluator, **self.settings, seed=seed, trace=trace
             )
-
-
-def _told(algorithm: Algorithm, epsilon: float) -> Algorithm:
-    """Return an algorithm whose task has this epsilon, whichever the run is judged at."""
-
-    def told(task: Task) -> Steps[Any]:
-        return algorithm(evolve(task, epsilon=epsilon))
-
-    told.__dict__["declaration"] = declaration_of(algorithm)
-    return told

@@ -50,14 +50,15 @@ class Batch(NamedTuple):
 def run_batch(fingerprint: str, setup: Setup, runs: range) -> Batch:
     """Make the runs. One that raises becomes a row that says so."""
     start = time.perf_counter()
-    anytime = declaration_of(setup.load()).anytime  # A failure to load is no one run's.
+    anytime = declaration_of(setup.loaded).anytime  # A failure to load is no one run's.
     rows, curves = [], []
     for number in runs:
         try:
             run = setup.simulate(number)
             if number < CURVE_RUNS:
                 regrets = _regret_curve(run, isinstance(setup.model, Model))
-                curves.append((number, _error_curve(run), *regrets, _grade_curve(run)))
+                errors = _guess_curve(run, run.suggestion_errors, run.error)
+                curves.append((number, errors, *regrets, _grade_curve(run)))
             rows.append(_row(number, run, anytime))
         except (Exception, SystemExit) as error:
             ending = number, setup.seed_of(number), RAISED, _describe(error)
@@ -77,10 +78,6 @@ def _row(number: int, run: Run, anytime: bool) -> tuple[Any, ...]:
     series = json.dumps(last) if last else None
     ending = number, run.seed, run.stop_reason, run.note
     return *ending, answer, run.correct, *values, run.goal, anytime, series
-
-
-def _error_curve(run: Run) -> bytes:
-    return _guess_curve(run, run.suggestion_errors, run.error)
 
 
 def _grade_curve(run: Run) -> bytes | None:

@@ -13,7 +13,7 @@ from duelsim.scenario.plugins import Plugins
 from duelsim.simulation import Run
 from duelsim.studies.batches import COLUMNS, RAISED
 from duelsim.studies.store import Member, Store
-from duelsim.studies.summary import recorded_series, summarise
+from duelsim.studies.summary import recorded_series, series_names, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,20 +48,13 @@ class StoredStudy:
 
         return pd.DataFrame(self.rows())
 
-    @property
-    def series(self) -> list[str]:
-        """The names of the series that runs recorded."""
-        means = (key for row in self.rows() for key in row if key.endswith("_margin"))
-        names = dict.fromkeys(key.removesuffix("_margin") for key in means)
-        return [name for name in names if name not in (*COLUMNS, "speedup")]
-
     def _run_columns(self) -> list[str]:
-        own = [*COLUMNS[:-1], *self.series]
+        own = [*COLUMNS[:-1], *series_names(self.rows())]
         swept = [f"{key} (swept)" if key in own else key for key in self.members[0].swept]
         return ["combination", "algorithm", *swept, *own]
 
     def _each_run(self) -> Iterator[tuple[Any, ...]]:
-        names = self.series
+        names = series_names(self.rows())
         for member in self.members:
             for *row, text in self.store.select(member, COLUMNS):
                 series = map(recorded_series(text).get, names)

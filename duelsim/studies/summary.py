@@ -29,7 +29,8 @@ _RECORD = np.dtype([("run", "i8"), ("stop_reason", "S8"), *((name, "f8") for nam
 
 def summarise(store: Store, members: list[Member]) -> list[dict[str, Any]]:
     """Return a row for each member."""
-    families = {member.number: family for family in pool_families(members) for member in family}
+    along = families_along(POOL_SIZE, members)
+    families = {member.number: family for family in along for member in family}
     rows = []
     for member in members:
         runs, (base, *larger) = _load(store, member), families[member.number]
@@ -98,25 +99,30 @@ def job_of(swept: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in swept.items() if k not in _OF_THE_DESIGN and option_in(k) is None}
 
 
-def pool_families(members: list[Member]) -> list[list[Member]]:
-    """Group the members that differ in pool size alone, each group from its smallest pool up."""
+def families_along(key: str, members: list[Member]) -> list[list[Member]]:
+    """Group the members that differ in one swept key alone. Pools go from the smallest up."""
     families: dict[str, list[Member]] = {}
     for member in members:
-        key = json.dumps([member.label, apart_from_pool_size(member)])
-        families.setdefault(key, []).append(member)
+        families.setdefault(json.dumps([member.label, apart_from(key, member)]), []).append(member)
     return [sorted(family, key=lambda m: m.annotators or 0) for family in families.values()]
 
 
-def apart_from_pool_size(member: Member) -> dict[str, Any]:
-    """Return a member's swept values, without the number of annotators."""
-    swept = member.swept
-    return {k: v for k, v in swept.items() if k != POOL_SIZE or isinstance(v, list)}
+def apart_from(key: str, member: Member) -> dict[str, Any]:
+    """Return a member's other swept values. A list of annotators is more than their number."""
+    swept = member.swept.items()
+    return {k: v for k, v in swept if k != key or (k == POOL_SIZE and isinstance(v, list))}
 
 
 def recorded_series(text: str | None) -> dict[str, float]:
     """Return the last values that a run gave ``task.record``, under names that no metric has."""
     last = json.loads(text) if text else {}
     return {f"recorded_{name}" if name in COLUMNS else name: last[name] for name in last}
+
+
+def series_names(rows: list[dict[str, Any]]) -> list[str]:
+    """Return the names of the series that a summary holds."""
+    names = (key.removesuffix("_margin") for row in rows for key in row if key.endswith("_margin"))
+    return [name for name in dict.fromkeys(names) if name not in (*METRICS, "speedup")]
 
 
 def _summarise_series(store: Store, member: Member) -> dict[str, float | None]:

@@ -4,7 +4,6 @@ import pandas as pd
 from scipy.stats import gmean
 
 import duelsim as ds
-from duelsim.algorithms import pac
 from scenarios.common import arguments
 from scenarios.fast.lower_bound import fewest_votes
 
@@ -41,7 +40,7 @@ def rivals(ours, model, epsilon):
     facts = ds.inspect_model(model)
     return [
         rival.name
-        for rival in (getattr(pac, name).declaration for name in pac.__all__)
+        for rival in (each.declaration for each in ds.algorithms.catalogue("pac").values())
         if rival.goal in OURS[ours][1]
         and facts.applies[rival.name]
         and (rival.name != "plpac_ampr" or model.n <= 100)  # Too slow to simulate.

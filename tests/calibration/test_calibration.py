@@ -11,7 +11,8 @@ import duelsim as ds
 from duelsim.calibration.calibrate import calibrate
 from duelsim.cli.app import main
 from duelsim.io.replay import replay_log
-from duelsim.scenario.loading import load_scenario, read_model
+from duelsim.scenario.loading import load_scenario
+from tests.support import read_model
 
 PLAIN = ds.Crowd(ds.LogNormal(2.0, 0.6))
 MIXED = evolve(

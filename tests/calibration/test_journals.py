@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import duelsim as ds
-from duelsim.scenario.loading import load_scenario, read_model
+from duelsim.scenario.loading import load_scenario
+from tests.support import read_model
 
 EVEN_STEPS = ds.models.bradley_terry(np.linspace(1, -1, 25))
 OWN = """

@@ -24,7 +24,7 @@ SLOW = {"active_ranking", "beat_the_mean_pac", "plpac", "plpac_ampr"}
 def test_it_conforms(name):
     algorithm = CATALOGUE[name]
     sizes = SMALL if name in SLOW else REGRET if algorithm.declaration.goal == "regret" else USUAL
-    sizes = BUDGETED if name in ds.algorithms.budget.__all__ else sizes
+    sizes = BUDGETED if name in ds.algorithms.catalogue("budget") else sizes
     report = ds.check(algorithm, **sizes)
     report.assert_passed()
     assert report.rates and report.seed_repeats

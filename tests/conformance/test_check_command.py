@@ -7,7 +7,7 @@ import pytest
 
 import duelsim as ds
 from duelsim.cli.app import main
-from duelsim.cli.key_values import parse_options
+from duelsim.cli.options import parse_options
 from duelsim.reporting.catalogue import with_fresh_tables
 
 PLUG_IN = """

@@ -8,7 +8,9 @@ import pytest
 import duelsim as ds
 from duelsim.algorithms import forum
 
-each_mechanism = pytest.mark.parametrize("mechanism", [getattr(forum, n) for n in forum.__all__])
+each_mechanism = pytest.mark.parametrize(
+    "mechanism", list(ds.algorithms.catalogue("forum").values())
+)
 
 
 @each_mechanism

@@ -10,8 +10,8 @@ import pytest
 
 import duelsim as ds
 from duelsim.calibration.calibrate import calibrate
-from duelsim.scenario.loading import read_model
 from scenarios.benchmarks.http_judge import JudgeServer, http_judge
+from tests.support import read_model
 
 SCORES = {"ant": 0.0, "bee": 1.0, "cat": 2.0}
 VOTES, SLOTS = 450, 8

@@ -38,7 +38,9 @@ def from_upper(n, chance):
 
 
 def test_every_kind_is_tested():
-    assert {name for name in models.__all__ if name.islower()} <= KINDS.keys()
+    assert {
+        name for name, each in vars(models).items() if name.islower() and callable(each)
+    } <= KINDS.keys()
 
 
 @pytest.mark.parametrize("n", [2, 3, 6, 7])

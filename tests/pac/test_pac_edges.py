@@ -8,7 +8,7 @@ import pytest
 import duelsim as ds
 from duelsim.algorithms import pac
 
-EVERY = [getattr(pac, name) for name in pac.__all__]
+EVERY = list(ds.algorithms.catalogue("pac").values())
 EVERY.append(partial(pac.binary_search_ranking, anchors=2))
 CLEAR = ds.models.plackett_luce(5.0 ** -np.arange(9))
 

@@ -16,3 +16,8 @@ import duelsim as ds
 )
 def test_a_model_is_a_short_table(model, text):
     assert text in model._repr_html_()
+
+
+def test_dollar_signs_are_not_typeset():
+    page = ds.models.bradley_terry({"$5 plan": 0, "$9 plan": 1})._repr_html_()
+    assert page.startswith('<div class="tex2jax_ignore mathjax_ignore">')

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import duelsim as ds
-from duelsim._support.durations import read_duration
+from duelsim._support.durations import as_seconds
 
 QUICK = {"jobs": 1, "effort": 0.01}
 
@@ -73,13 +73,13 @@ def test_the_command_plans_each_algorithm(project, cli):
     ],
 )
 def test_times_as_people_type_them(text, seconds):
-    assert read_duration(text) == seconds
+    assert as_seconds(text) == seconds
 
 
 @pytest.mark.parametrize("text", ["", "soon", "-5", "1h30", "5ms", "1,5h", "2 months"])
 def test_unclear_times_are_refused(text):
     with pytest.raises(ds.InputError, match="cannot be read"):
-        read_duration(text)
+        as_seconds(text)
 
 
 def test_a_run_that_the_budget_cuts_short_is_not_on_time():
@@ -151,7 +151,7 @@ def test_a_scenario_gets_the_choice_and_replaces_nothing(project, edit, cli):
     for option, name in (("--scenario", "best.toml"), ("--html", "plan.html")):
         (project / name).write_text("mine")
         assert (cli(*command, option, name)[0], (project / name).read_text()) == (2, "mine")
-    assert "scenario itself" in cli(*command, "--scenario", "study.toml", "--force")[2]
+    assert "input itself" in cli(*command, "--scenario", "study.toml", "--force")[2]
     files = "--scenario", "best.toml", "--html", "plan.html", "--force"
     code, out, _ = cli(*command, *files, "--json")
     choice, written = json.loads(out)[0], ds.study("best.toml", jobs=1).iloc[0]

@@ -127,7 +127,7 @@ def test_any_evaluator_is_shown_and_swept(evaluator, sizes):
 def test_a_variant_finds_its_parts_from_another_folder(project):
     variant = load_scenario("study.toml").combinations[0].variant(annotators=2)
     path = project / "plans" / "best.toml"
-    writing.write(variant.tables(path.parent), path, False, "study.toml", "A plan")
+    writing.write_scenario(variant.tables(path.parent), path, "A plan")
     assert measure(path) == (0.2, 12, 3)
 
 

@@ -3,16 +3,10 @@
 They promise nothing, and all answer from the same estimator. docs/results/budget.md compares them.
 """
 
-from duelsim.algorithms.budget.adaptive import adaptive_max, adaptive_ranking, adaptive_top_k
-from duelsim.algorithms.budget.quicksort import repeated_quicksort
-from duelsim.algorithms.budget.rounds import random_pairs, sequential_halving, swiss
-
-__all__ = [
-    "adaptive_max",
-    "adaptive_ranking",
-    "adaptive_top_k",
-    "random_pairs",
-    "repeated_quicksort",
-    "sequential_halving",
-    "swiss",
-]
+from .adaptive import adaptive_max as adaptive_max
+from .adaptive import adaptive_ranking as adaptive_ranking
+from .adaptive import adaptive_top_k as adaptive_top_k
+from .quicksort import repeated_quicksort as repeated_quicksort
+from .rounds import random_pairs as random_pairs
+from .rounds import sequential_halving as sequential_halving
+from .rounds import swiss as swiss

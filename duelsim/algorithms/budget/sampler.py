@@ -18,7 +18,7 @@ from duelsim._support.limits import MAX_VOTES
 from duelsim.algorithms.budget import selection
 from duelsim.algorithms.budget.scoreboard import Scoreboard
 from duelsim.algorithms.common.intake import receive
-from duelsim.errors import AlgorithmError, InputError
+from duelsim.errors import AlgorithmError
 from duelsim.protocol.policy import CompiledPolicy
 from duelsim.protocol.requests import Parallel, Play, Signal, Steps, Wait
 from duelsim.protocol.task import Task
@@ -46,8 +46,8 @@ class Sampler(Scoreboard):
         trust: bool = True,
         dismiss: bool = True,
     ) -> None:
-        super().__init__(task, _switch("trust", trust))
-        self._dismisses = _switch("dismiss", dismiss)
+        super().__init__(task, validate.flag("trust", trust))
+        self._dismisses = validate.flag("dismiss", dismiss)
         self._cap = validate.optional_count("max_shown", max_shown, 1, MAX_VOTES) or MAX_VOTES
         self._dismissed: set[int] = set()
         n = len(self.items)
@@ -166,9 +166,3 @@ class Sampler(Scoreboard):
             for annotator in annotators[kinds @ _WORTH < _LEAST_WORTH].tolist():
                 if annotator not in self._dismissed and self.task.dismiss(annotator):
                     self._dismissed.add(annotator)
-
-
-def _switch(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} is {value!r}, but it must be True or False.")
-    return bool(value)

@@ -45,20 +45,13 @@ class Scoreboard:
         """How many rows of votes the posterior holds."""
         return len(self.posterior.votes)
 
-    def add(
-        self,
-        left: ArrayLike,
-        right: ArrayLike,
-        share: ArrayLike,
-        annotator: ArrayLike = -1,
-        count: ArrayLike = 1,
-    ) -> None:
-        """Add votes on items. ``share`` is left's: 1, 0, or 1/2 for a tie."""
+    def add(self, left: ArrayLike, right: ArrayLike, *rest: ArrayLike, **named: ArrayLike) -> None:
+        """Add votes on items, with the other arguments of ``Posterior.add``."""
         ends = np.array(np.broadcast_arrays(left, right), np.int64)
         arms = self.items.searchsorted(ends).clip(max=len(self.items) - 1)
         if (self.items[arms] != ends).any():
             raise InputError(f"Item {ends[self.items[arms] != ends][0]} is not one of the task's.")
-        self.posterior.add(arms[0], arms[1], share, annotator, count)
+        self.posterior.add(arms[0], arms[1], *rest, **named)
 
     def add_wins(self, a: ArrayLike, b: ArrayLike, wins: ArrayLike, votes: ArrayLike) -> None:
         """Add what a ``Compare`` or a ``CompareUntil`` found."""

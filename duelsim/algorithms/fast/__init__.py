@@ -3,9 +3,7 @@
 Their proofs are in docs/results/proofs.md.
 """
 
-from duelsim.algorithms.fast.borda import fast_borda_max
-from duelsim.algorithms.fast.maximum import fast_max
-from duelsim.algorithms.fast.ranking import fast_ranking
-from duelsim.algorithms.fast.top_k import fast_top_k
-
-__all__ = ["fast_borda_max", "fast_max", "fast_ranking", "fast_top_k"]
+from .borda import fast_borda_max as fast_borda_max
+from .maximum import fast_max as fast_max
+from .ranking import fast_ranking as fast_ranking
+from .top_k import fast_top_k as fast_top_k

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from attrs import frozen
 
+from duelsim._support import mixture
 from duelsim._support.arrays import Floats
 from duelsim.errors import GiveUp
 from duelsim.protocol.rules import Rule
@@ -42,6 +43,7 @@ class Tolerant(Rule):
     Each side also bets on the midpoint, so the boundaries meet and even a tie is decided.
     """
 
+    steady = True
     low: float
     high: float
     false_accept: float
@@ -59,10 +61,6 @@ class Tolerant(Rule):
         wins_needed = _wins_needed(votes, low, high - low, self.false_accept, self.bet)
         return votes - losses_needed - wins, wins_needed - wins
 
-    @property
-    def steady(self) -> bool:
-        return True
-
 
 def _wins_needed(votes: Floats, null: float, width: float, error: float, bet: Bet) -> Floats:
     """Return the wins at which the mixture against the log-odds ``null`` reaches ``1 / error``."""
@@ -72,14 +70,7 @@ def _wins_needed(votes: Floats, null: float, width: float, error: float, bet: Be
     tilt = np.append(spread, max(bet.edge - null, spread[0]))[:, None]
     per_vote = np.log1p(np.expm1(tilt) / (1 + math.exp(-null)))
     drift = (np.log(weights) + math.log(error))[:, None] - per_vote * votes
-    # The log of the mixture is convex in wins, so Newton's method, started where one term
-    # alone suffices, descends to the boundary and errs only on the safe side.
-    wins = (-drift / tilt).min(axis=0)
-    for _ in range(3):
-        terms = np.exp(np.maximum(drift + tilt * wins, -50))
-        total = terms.sum(axis=0)
-        wins -= np.log(total) * total / (tilt * terms).sum(axis=0)
-    return np.asarray(wins)
+    return mixture.wins_needed(drift, tilt, 3)
 
 
 def round_down(error: float) -> float:

@@ -4,9 +4,8 @@ The paper's "erf" is read as ``Phi(alpha x)``, the scaling that puts the thresho
 1, as printed.
 """
 
-from duelsim.algorithms.forum.ladder import ladder
-from duelsim.algorithms.forum.queue_tournament import queue_tournament
-from duelsim.algorithms.forum.sampling import rank_biased_sampling, thumbs
-from duelsim.algorithms.forum.static_tournament import static_tournament
-
-__all__ = ["ladder", "queue_tournament", "rank_biased_sampling", "static_tournament", "thumbs"]
+from .ladder import ladder as ladder
+from .queue_tournament import queue_tournament as queue_tournament
+from .sampling import rank_biased_sampling as rank_biased_sampling
+from .sampling import thumbs as thumbs
+from .static_tournament import static_tournament as static_tournament

@@ -15,6 +15,7 @@ from duelsim.algorithms.forum.standings import Standings
 from duelsim.protocol.requests import Compare, Parallel, Signal, Steps, Wait
 from duelsim.protocol.task import Task
 
+SOURCE = "Das Sarma et al. (2010), Ranking Mechanisms in Twitter-like Forums"
 DEFAULT_REVIEWS_PER_ITEM = 10
 DEFAULT_GAMMA = 0.5  # The middle of the range that the paper recommends.
 

@@ -9,10 +9,10 @@ from duelsim.algorithms.forum.elo import DEFAULT_STEP, Step
 from duelsim.algorithms.forum.forum import (
     DEFAULT_GAMMA,
     DEFAULT_REVIEWS_PER_ITEM,
+    SOURCE,
     Forum,
     check_bandwidth,
 )
-from duelsim.algorithms.forum.source import SOURCE
 from duelsim.algorithms.forum.standings import Standings
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps

@@ -4,7 +4,7 @@ import numpy as np
 
 from duelsim._support.arrays import Ints
 from duelsim.algorithms.common.intake import receive
-from duelsim.algorithms.forum.source import SOURCE
+from duelsim.algorithms.forum.forum import SOURCE
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Compare, Steps
 from duelsim.protocol.task import Task

@@ -1,26 +1,17 @@
-"""What the policies share: checks of their input, and two small kernels."""
+"""What the policies share: a check of their input, and two small kernels."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from duelsim._support.compiled import inlined
 from duelsim.algorithms.common.sizes import table_size
-from duelsim.errors import InputError
 from duelsim.protocol.task import Task
 
 
 def count_arms(task: Task) -> int:
     """Return the number of items, unless it is too large for a table of all their pairs."""
     return table_size(task, "This algorithm", instead="merge_rucb")
-
-
-def check_flag(name: str, value: Any) -> bool:
-    """Return an option that must be true or false."""
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} is {value!r}, but it must be true or false.")
-    return bool(value)
 
 
 @inlined

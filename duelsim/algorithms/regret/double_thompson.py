@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from duelsim._support import validate
 from duelsim._support.arrays import Ints
 from duelsim._support.compiled import inlined
-from duelsim.algorithms.regret.arms import below, check_flag, count_arms, divergence
+from duelsim.algorithms.regret.arms import below, count_arms, divergence
 from duelsim.algorithms.regret.confidence import Bounds, advance, count_win, list_hopefuls, no_duels
 from duelsim.algorithms.regret.policy import run_policy
 from duelsim.algorithms.regret.posterior import (
@@ -38,7 +39,7 @@ def double_thompson(task: Task, alpha: float = 0.51, plus: bool = False) -> Step
 
     A choice takes O(n) time, or O(n^2) while many items are candidates.
     """
-    policy = double_thompson_policy(count_arms(task), task.rng, alpha, check_flag("plus", plus))
+    policy = double_thompson_policy(count_arms(task), task.rng, alpha, validate.flag("plus", plus))
     return (yield from run_policy(task, policy))
 
 

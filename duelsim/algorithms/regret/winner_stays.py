@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from duelsim._support import validate
 from duelsim._support.arrays import Ints
 from duelsim._support.compiled import inlined, record
-from duelsim.algorithms.regret.arms import below, check_flag
+from duelsim.algorithms.regret.arms import below
 from duelsim.algorithms.regret.policy import run_policy
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.policy import CompiledPolicy
@@ -41,7 +41,7 @@ def winner_stays(task: Task, beta: float = 1.1, weak: bool = False) -> Steps[int
     """
     beta = validate.number("beta", beta, 1, 1000, strict=True)
     policy = winner_stays_policy(
-        len(task.items), task.rng, 0.0 if check_flag("weak", weak) else beta
+        len(task.items), task.rng, 0.0 if validate.flag("weak", weak) else beta
     )
     return (yield from run_policy(task, policy))
 

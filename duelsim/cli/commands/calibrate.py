@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from duelsim._support.files import check_free
 from duelsim.cli.options import AsJson, Force
 from duelsim.errors import InputError
 
@@ -81,23 +82,17 @@ def calibrate(
     Usual column names are recognised. An option names another column, or '' for none.
     """
     from duelsim.calibration.calibrate import calibrate as fit
-    from duelsim.cli.calibration_view import (
-        check_plot,
-        print_calibration,
-        print_next_step,
-        write_plot,
-    )
+    from duelsim.cli.calibration_view import print_calibration, print_next_step, write_plot
     from duelsim.cli.output import print_json
-    from duelsim.scenario.writing import check_target
 
     options = {name: value for name, value in context.params.items() if name not in _OWN}
     job = {name: value for name in _JOB if (value := options.pop(name)) is not None}
     if out is not None:
-        check_target(out, force, log)
+        check_free(out, force, others=[log])
     elif job:
         raise InputError(f"--{next(iter(job))} describes a scenario. Name its file with --out.")
     if plot is not None:
-        check_plot(plot, force, [log, out])
+        plot = check_free(plot, force, ".png", ".svg", ".pdf", others=[log, out])
     found = fit(log, **options)
     written = None if out is None else found.write_scenario(out, force, **job)
     drawn = None if plot is None else write_plot(found, plot)

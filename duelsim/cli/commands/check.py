@@ -4,15 +4,12 @@ from typing import Annotated
 
 import typer
 
-from duelsim.cli.options import AsJson
+from duelsim.cli.options import AsJson, KeyValues, parse_options
 
 
 def check(
     algorithm: Annotated[str, typer.Argument(help="file.py:name, module:name or a built-in name.")],
-    option: Annotated[
-        list[str] | None,
-        typer.Option("--option", "-o", metavar="KEY=VALUE", help="An option of the algorithm."),
-    ] = None,
+    option: KeyValues = None,
     runs: Annotated[int, typer.Option(help="Runs on each hard model.")] = 200,
     n: Annotated[int, typer.Option(help="Items in the hard models.")] = 12,
     epsilon: Annotated[float, typer.Option(help="How far off an answer may be.")] = 0.05,
@@ -30,7 +27,6 @@ def check(
     from contextlib import nullcontext
 
     from duelsim import conformance
-    from duelsim.cli.key_values import parse_options
     from duelsim.cli.output import print_json, print_text, stdout_to_stderr
     from duelsim.cli.progress import progress_bar
     from duelsim.scenario.plugins import Plugins, bind_options, load_algorithm, running

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from duelsim._support.files import check_free
 from duelsim.cli.options import AsJson, Force, Jobs, ScenarioFile
 
 
@@ -38,17 +39,15 @@ def plan(
     from duelsim.cli.output import print_json, print_table, print_text, stdout_to_stderr
     from duelsim.cli.progress import progress_bar
     from duelsim.planning.plan import ask
-    from duelsim.reporting.export import check_named
     from duelsim.reporting.plan_files import check_one_job, write_choice, write_plan_page
     from duelsim.reporting.plan_table import plan_finding, plan_notes, plan_table
     from duelsim.reporting.summary_table import LINE_WIDTH
-    from duelsim.scenario.writing import check_target
 
-    check_named(html, ".html", force)
+    html = html and check_free(html, force, ".html")
     with stdout_to_stderr(), progress_bar("runs") as progress:
         question = ask(file, deadline, confidence, cheapest, target, max_annotators)
         if scenario is not None:
-            check_named(check_target(scenario, force, file, "scenario"), ".toml", force)
+            check_free(scenario, force, ".toml", others=[file])
             check_one_job(len(question.jobs))
         planned = question.answer(jobs, effort, lambda runs: progress(runs, None))
     if as_json:

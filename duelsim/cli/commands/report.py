@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from duelsim._support.files import check_free
 from duelsim.cli.options import DEFAULT_OUT, Force, Out, Study, Target
 
 
@@ -28,10 +29,9 @@ def report(
     """Write a study's report as one HTML page."""
     from duelsim.cli.output import print_table, print_text
     from duelsim.reporting.comparison import difference_table
-    from duelsim.reporting.export import check_named
     from duelsim.reporting.results import find_results
 
-    check_named(html, ".html", force)
+    html = html and check_free(html, force, ".html")
     results = find_results(target or out, out, study)
     html = html or results.folder / "report.html"
     plots = [(metric, key) for metric, _, key in (each.partition(":") for each in plot or ())]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from duelsim._support.files import check_free
 from duelsim.cli.options import DEFAULT_OUT, Force, Out, Study, Target
 
 
@@ -25,12 +26,12 @@ def trace(
     With neither --csv nor --chrome, both are written beside the results.
     """
     from duelsim.cli.output import print_text
-    from duelsim.reporting.export import check_named, write_chrome_trace, write_votes_csv
+    from duelsim.reporting.export import write_chrome_trace, write_votes_csv
     from duelsim.reporting.results import find_results
     from duelsim.reporting.summary_table import describe_run
 
-    check_named(csv, ".csv", force)
-    check_named(chrome, ".json", force)
+    csv = csv and check_free(csv, force, ".csv")
+    chrome = chrome and check_free(chrome, force, ".json")
     results = find_results(target or out, out, study)
     replayed = results.replay(combination, run)
     print_text(describe_run(replayed))

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from duelsim._support.printable import printable
 from duelsim.reporting.formatting import amount, time_unit
-from duelsim.reporting.names import full_name
+from duelsim.reporting.names import full_name, shortened
 from duelsim.reporting.plots.style import Plot, default_style
 
 T = TypeVar("T")
@@ -46,8 +46,7 @@ def literal(text: str) -> str:
 
 def line_name(label: str, swept: dict[str, Any]) -> str:
     """Return a combination's name, short enough for a legend."""
-    name = full_name(label, swept)
-    return name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME - 1]}…"
+    return shortened(full_name(label, swept), _MAX_NAME)
 
 
 def fitting(lines: list[T], label: Callable[[T], str]) -> list[T]:

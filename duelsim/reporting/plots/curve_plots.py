@@ -24,7 +24,7 @@ from duelsim.reporting.plots.canvas import (
 from duelsim.studies.intervals import mean_margin
 from duelsim.studies.metrics import METRICS
 from duelsim.studies.store import Member, Store
-from duelsim.studies.summary import apart_from_pool_size, pool_families
+from duelsim.studies.summary import POOL_SIZE, apart_from, families_along
 
 VOTES, TIME = 0, 1
 _STYLES = ("-", "--", ":")
@@ -52,9 +52,9 @@ def load_curves(
 
     Of each algorithm's pools, the smallest, a middle one and the largest are shown.
     """
-    families, loaded = pool_families(members), []
+    families, loaded = families_along(POOL_SIZE, members), []
     for at, family in enumerate(fitting(families, lambda family: family[0].label)):
-        name = line_name(family[0].label, apart_from_pool_size(family[0]))
+        name = line_name(family[0].label, apart_from(POOL_SIZE, family[0]))
         picks = sorted({0, len(family) // 2, len(family) - 1})
         for style, member in zip(_STYLES, (family[pick] for pick in picks), strict=False):
             columns = ("errors", "regrets", "regret_kind", "regret_bound", "grades")

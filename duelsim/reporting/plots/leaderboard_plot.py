@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from duelsim._support import validate
 from duelsim.calibration.leaderboard import leaderboard
+from duelsim.reporting.names import shortened
 from duelsim.reporting.plots.canvas import blank, literal
 from duelsim.reporting.plots.style import default_style
 
@@ -39,7 +40,8 @@ def plot_leaderboard(source: Any, top: int = 30, **options: Any) -> Figure:
         axes.axhline(row + 0.5, color="0.3", lw=0.8, ls="--")
     if "part" in shown:
         axes.set_xlabel(f"{axes.get_xlabel()}\nItems across a dashed line cannot be compared.")
-    axes.set_yticks(rows, [_short(label) for label in shown.index])
+    names = (" ".join(str(label).split()) for label in shown.index)
+    axes.set_yticks(rows, [literal(shortened(name, _MAX_NAME)) for name in names])
     axes.set_ylim(len(shown) - 0.4, -0.6)
 
     ranks = axes.secondary_yaxis("right")
@@ -50,8 +52,3 @@ def plot_leaderboard(source: Any, top: int = 30, **options: Any) -> Figure:
     for side in (axes, ranks):
         side.tick_params(axis="y", length=0, labelsize=9)
     return figure
-
-
-def _short(label: Any) -> str:
-    name = " ".join(str(label).split())
-    return literal(name if len(name) <= _MAX_NAME else f"{name[: _MAX_NAME - 1]}…")

@@ -11,7 +11,7 @@ from duelsim.reporting.names import capital, swept_value
 from duelsim.reporting.plots.canvas import MAX_LINES, WIDTH, blank, line_name, literal
 from duelsim.reporting.plots.estimates import Guide, Lines, plot_estimates
 from duelsim.studies.store import Member
-from duelsim.studies.summary import POOL_SIZE, apart_from_pool_size, pool_families
+from duelsim.studies.summary import POOL_SIZE, apart_from, families_along
 
 LIMITS = {"budget": MEASURES["comparisons"], "deadline": MEASURES["wall_clock"]}
 """The keys that stop a run, and what each limits."""
@@ -100,24 +100,18 @@ def votes_by_algorithm(members: list[Member], rows: list[Row]) -> Figure | None:
 
 def _lines_along(key: str, members: list[Member], rows: list[Row]) -> Lines:
     """Join the rows that differ in one key alone, whose value becomes their ``x``."""
-    if key == POOL_SIZE:
-        return [
-            (
-                line_name(family[0].label, apart_from_pool_size(family[0])),
-                [rows[member.number - 1] | {"x": member.annotators} for member in family],
-            )
-            for family in pool_families(members)
-        ]
-    groups: dict[str, tuple[str, list[Row]]] = {}
-    for member, row in zip(members, rows, strict=True):
-        others = dict(member.swept)
-        value = as_seconds(others.pop(key)) if key == "deadline" else others.pop(key)
+
+    def point(member: Member) -> Row:
+        row = rows[member.number - 1]
+        value = member.annotators if key == POOL_SIZE else member.swept[key]
         if value is None and key in LIMITS:  # It has a limit of its own, or none.
             value = LIMITS[key].value(row)
-        name = line_name(member.label, others)
-        _, line = groups.setdefault(json.dumps([member.label, others]), (name, []))
-        line.append(row | {"x": value})
-    for _, line in groups.values():
+        return row | {"x": as_seconds(value) if key == "deadline" else value}
+
+    lines = []
+    for family in families_along(key, members):
+        line = list(map(point, family))
         if all(type(row["x"]) in (int, float) for row in line):
             line.sort(key=lambda row: row["x"])
-    return list(groups.values())
+        lines.append((line_name(family[0].label, apart_from(key, family[0])), line))
+    return lines

@@ -108,7 +108,7 @@ def simulate(
     context, truth, evaluator, regret = prepare(
         algorithm, model, evaluator, settings, arrivals, regret
     )
-    with context.naming_seed():
+    with context:
         outcome = evaluator.run(context, truth)
 
     goal, horizon = GOALS[outcome.goal], settings.budget or 0

@@ -3,7 +3,7 @@
 import difflib
 import math
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -62,11 +62,10 @@ def features(value: Any, n: int) -> Any:
     return rows
 
 
-def choice(name: str, value: Any, known: Iterable[str]) -> str:
+def choice(name: str, value: Any, known: Collection[str]) -> str:
     """Return ``value`` if it is one of the ``known`` words."""
-    words = list(known)
-    if not isinstance(value, str) or value not in words:
-        raise InputError(f"{name} is {value!r}, which is not known. {nearest(value, words)}")
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"{name} is {value!r}, which is not known. {nearest(value, known)}")
     return value
 
 

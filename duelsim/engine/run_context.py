@@ -1,8 +1,7 @@
 """One run's settings, checked, and the start and end that every evaluator shares."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from types import GeneratorType
 from typing import Any
 
@@ -144,14 +143,12 @@ class RunContext:
             )
         return generator
 
-    @contextmanager
-    def naming_seed(self) -> Iterator[None]:
-        """Add what is needed to repeat the run to any exception."""
-        try:
-            yield
-        except Exception as error:
+    def __enter__(self) -> None:
+        """Meanwhile, any exception is given what is needed to repeat the run."""
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        if isinstance(error, Exception):
             error.add_note(f"While running {self.declaration.name} with seed={self.settings.seed}.")
-            raise
 
     def finish(self, lanes: Lanes, used: int, now: float | None, **figures: Any) -> Outcome:
         """Close the algorithm and return how its run went. ``now`` is None without a clock."""

@@ -139,7 +139,7 @@ class Session:
         self._asked = 0
         self._outcome: Outcome | None = None
         self.on_work = on_work
-        with self._context.naming_seed():
+        with self._context:
             self._dispatcher = Dispatcher(
                 self._context,
                 capacity,
@@ -186,7 +186,7 @@ class Session:
                 ticket = self._tickets[seat] = self._ticket(left, right, seat)
                 self._asked += 1
                 return ticket
-            with self._context.naming_seed():
+            with self._context:
                 dispatcher.refill(status)
                 self._settle()
             if self._outcome is not None:
@@ -223,14 +223,14 @@ class Session:
         spent = self._context.spent[0]
         limit = validate.optional_count("budget", budget, spent, MAX_VOTES)
         self._context.ledger.totals["budget"] = MAX_VOTES if limit is None else limit
-        with self._context.naming_seed():
+        with self._context:
             self._settle()
         self._announce()
 
     def stop(self, note: str = "No annotator will work again.") -> None:
         """End the run as "stalled", for when nobody will answer any more."""
         self._dispatcher.lanes.stop("stalled", note)
-        with self._context.naming_seed():
+        with self._context:
             self._settle()
 
     def result(self) -> Outcome:
@@ -261,7 +261,7 @@ class Session:
         if self.done and outcome == NO_ANSWER:
             return  # The books are closed, and there it stands as paid for.
         _tell.call(self._dispatcher.handle, ticket.seat, outcome)
-        with self._context.naming_seed():
+        with self._context:
             self._settle()
         self._announce()
 
@@ -272,7 +272,7 @@ class Session:
         now = max(validate.number("now", now, self.now * (1 - 1e-9)), self.now)
         while (due := self.next_wake) < now or (inclusive and due == now):
             stepped = True
-            with self._context.naming_seed():
+            with self._context:
                 dispatcher.step()
                 self._settle()
         dispatcher.clock[0] = now

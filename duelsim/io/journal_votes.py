@@ -22,7 +22,7 @@ def read_journal(text: str, source: str) -> tuple[Table, dict[str, Any]] | None:
         return None
     if not isinstance(first, dict) or first.get("format") != START["format"]:
         return None
-    *whole, torn = text.split("\n")
+    *whole, torn = text.encode().split(b"\n")
     contents = read_contents(read_events(whole or [torn], source), source)
     table = _table(contents, source)
     if torn:

@@ -150,7 +150,8 @@ class Journal:
                 if not line.endswith(b"\n"):
                     return
                 position += len(line)
-                self._intact = max(self._intact, position)
+                if position > self._intact:
+                    self._intact = position
                 yield line
 
     def _sync(self) -> None:

@@ -19,6 +19,7 @@ from duelsim.errors import InputError
 from duelsim.live.failures import Failure, InvalidAnswer, JudgeError, diagnose
 from duelsim.live.threads import DaemonThreads, Ending
 from duelsim.live.throttle import Throttle, wait_for
+from duelsim.live.time_limits import TimeLimits
 
 Judge = Callable[..., Any]
 
@@ -82,6 +83,7 @@ class PatientJudge:
         self._judge = judge
         self._is_async = any(map(inspect.iscoroutinefunction, (judge, type(judge).__call__)))
         self._throttle = Throttle(patience.concurrency, patience.rate_limit)
+        self._limits = TimeLimits(patience.timeout)
         self._threads = DaemonThreads()
         self._halt = asyncio.Event()
         self._closed = False
@@ -97,6 +99,7 @@ class PatientJudge:
     def close(self) -> None:
         """Take no more answers."""
         self._closed = True
+        self._limits.close()
         self._threads.close()
 
     def check_alive(self) -> float:
@@ -193,9 +196,10 @@ class PatientJudge:
     async def _call_in_time(
         self, question: Question, late: dict[asyncio.Future[Ending], float]
     ) -> Any:
-        timeout = self.patience.timeout
+        limit = asyncio.Timeout(None)
         try:
-            async with asyncio.timeout(timeout) as limit:
+            async with limit:
+                self._limits.watch(limit)
                 if self._is_async:
                     reply = self._judge(*question.arguments)
                 else:
@@ -205,9 +209,11 @@ class PatientJudge:
         except TimeoutError:
             if not limit.expired():
                 raise
+        finally:
+            self._limits.forget(limit)
         # A judge that catches its cancellation returns a fallback, which is no vote either.
         if limit.expired() or self._closed:
-            raise TimeoutError(f"no answer within {timeout} seconds")
+            raise TimeoutError(f"no answer within {self.patience.timeout} seconds")
         return reply
 
     async def _call_in_thread(

@@ -14,6 +14,7 @@ from duelsim.io.journal_format import Event, Run, Vote, damaged, same_items
 from duelsim.live.journal import Journal, NoJournal
 from duelsim.live.vote_store import VoteStore, pair_of
 
+_ASIDES = ("call", "failure", "end")  # These do not touch the session.
 _MIRRORED = {"left": "right", "right": "left"}
 
 
@@ -106,11 +107,11 @@ class RecordedSession:
         """Put the session through its run's events, and check that it does as it did then."""
         run, bought, is_ours = self.run, -1, False
         for line, event in self.journal.events():
-            bought += event["event"] in ("vote", "thumb")
-            if event["event"] == "start":
+            bought += (kind := event["event"]) in ("vote", "thumb")
+            if kind == "start":
                 is_ours = event["run"] == run.start["run"]
                 labels = same_items(event, run.start) if is_ours else {}
-            elif is_ours and not self._replay(event, labels, bought):
+            elif is_ours and kind not in _ASIDES and not self._replay(event, labels, bought):
                 raise damaged(self.journal.path, line)
         if run.end is None:
             self._open += self.unanswered.values()
@@ -148,10 +149,7 @@ class RecordedSession:
             ):
                 self._advance(now, votes)
                 self.time = max(self.time, now)
-            case {"event": "call" | "failure" | "end"} | {
-                "event": "vote" | "thumb",
-                "ticket": None,
-            }:
+            case {"event": "vote" | "thumb", "ticket": None}:
                 pass
             case _:
                 return False

@@ -65,15 +65,14 @@ class LiveRun:
         self._books.end()
 
     def _now(self) -> float:
-        return round(self._books.time + (time.monotonic() - self._origin), 6)
+        return _to_microseconds(self._books.time + (time.monotonic() - self._origin))
 
     async def _serve(self) -> None:
         books, session = self._books, self._books.session
         await self._use_answers()
         while not session.done:
             for ticket in books.to_buy():
-                call = self._calls[ticket.number] = asyncio.create_task(self._buy(ticket))
-                call.add_done_callback(functools.partial(self._on_return, ticket))
+                self._calls[ticket.number] = asyncio.create_task(self._buy(ticket))
             if books.unused or session.done:
                 await asyncio.sleep(0)
             else:
@@ -97,6 +96,18 @@ class LiveRun:
             watcher(progress_of(books, self._items, self._now()))
 
     async def _buy(self, ticket: Ticket) -> None:
+        try:
+            await self._judge.ask(self._question(ticket))
+        except BaseException as fault:
+            is_superseded = ticket.number not in self._books.unanswered
+            if not (is_superseded and isinstance(fault, asyncio.CancelledError)):
+                self._stop_for(fault)
+            if not isinstance(fault, Exception):
+                raise
+        finally:
+            del self._calls[ticket.number]
+
+    def _question(self, ticket: Ticket) -> Question:
         books, slot = self._books, self._free_slots.popleft()
         arguments: tuple[Any, ...] = self._item[ticket.left], self._item.get(ticket.right)
         case = started = None
@@ -114,7 +125,7 @@ class LiveRun:
             # The slot is held until the vote is on disk. That wait is still to come, so the last
             # one stands in for it; without it, a quick judge would calibrate as quicker than it is.
             now = self._now()
-            seconds = round(now - (started or 0.0) + self._disk_wait, 6)
+            seconds = _to_microseconds(now - (started or 0.0) + self._disk_wait)
             vote = Vote(ticket.left, ticket.right, answer, case, person, seconds, ticket.number)
             self._keep(ticket, vote, slot, now)
 
@@ -122,7 +133,7 @@ class LiveRun:
         name += "" if case is None else f" in case {case}"
         on_failure = functools.partial(self._on_failure, ticket)
         answers = THUMBS if ticket.thumb else SIDES
-        await self._judge.ask(Question(name, arguments, answers, on_call, on_failure, on_answer))
+        return Question(name, arguments, answers, on_call, on_failure, on_answer)
 
     def _keep(self, ticket: Ticket, vote: Vote, slot: int, now: float) -> None:
         """Write a vote. Nothing is awaited between the judge's return and this."""
@@ -151,14 +162,6 @@ class LiveRun:
         self._warned = True
         self._news.set()
 
-    def _on_return(self, ticket: Ticket, call: asyncio.Task[None]) -> None:
-        del self._calls[ticket.number]
-        if not call.cancelled():
-            if (fault := call.exception()) is not None:
-                self._stop_for(fault)
-        elif ticket.number in self._books.unanswered:
-            self._stop_for(asyncio.CancelledError())
-
     def _stop_for(self, fault: BaseException) -> None:
         self._fault = self._fault or fault
         self._judge.halt()
@@ -180,3 +183,7 @@ class LiveRun:
             for call in self._calls.values():
                 call.cancel()
             await asyncio.gather(*self._calls.values(), return_exceptions=True)
+
+
+def _to_microseconds(seconds: float) -> float:
+    return int(seconds * 1e6 + 0.5) / 1e6  # Several times as quick as round, and as short to write.

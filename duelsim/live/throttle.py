@@ -21,19 +21,27 @@ class Throttle:
         self.paused_at = self._paused_until = -math.inf
         self._width = concurrency
         self._starts: deque[float] = deque(maxlen=rate_limit or 0)
-        self._turn = asyncio.Lock()
+        self._turn, self._waiting = asyncio.Lock(), 0
         self._change = asyncio.Event()
         self._halted = False
 
     async def enter(self) -> bool:
         """Wait for a place, and take it. Return False, with none taken, if the run has halted."""
-        async with self._turn:
-            while not self._halted and (delay := self._delay()) > 0:
-                self._change.clear()
-                await wait_for(self._change, delay)
-            self.active += not self._halted
-            self._starts.append(time.monotonic())
-            return not self._halted
+        if self._waiting or self._delay() > 0:
+            await self._wait_in_line()
+        self.active += not self._halted
+        self._starts.append(time.monotonic())
+        return not self._halted
+
+    async def _wait_in_line(self) -> None:
+        self._waiting += 1
+        try:
+            async with self._turn:
+                while not self._halted and (delay := self._delay()) > 0:
+                    self._change.clear()
+                    await wait_for(self._change, delay)
+        finally:
+            self._waiting -= 1
 
     def leave(self) -> None:
         """Give a place back."""

@@ -179,6 +179,12 @@ def test_without_the_compiler_a_run_is_the_same(capsys):
     assert python(RUNS, NUMBA_DISABLE_JIT="1") == capsys.readouterr().out
 
 
+def test_cached_kernels_run_without_the_compiler_being_loaded(capsys):
+    exec(RUNS)
+    is_loaded = "import sys; print('numba.np.arraymath' in sys.modules)"
+    assert python(RUNS + is_loaded) == capsys.readouterr().out + "False\n"
+
+
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_an_empty_cache_file_is_made_again(suffix, tmp_path):
     code = "import duelsim as ds; print(ds.models.constant_gap(3, 0.75).p(0, 1))"

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from duelsim._support import validate
 from duelsim._support.limits import MAX_VOTES
+from duelsim._support.watchdog import Watchdog
 from duelsim.conformance import accuracy, regret_checks, robustness
 from duelsim.conformance.harness import Endless, Fault, Harness
 from duelsim.conformance.report import Finding, Report, Result
-from duelsim.conformance.watchdog import Watchdog
 from duelsim.protocol.declaration import Algorithm, declaration_of
 from duelsim.protocol.task import check_delta, check_epsilon
 

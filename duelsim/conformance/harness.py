@@ -9,9 +9,9 @@ from typing import Any
 
 from attrs import define, field
 
+from duelsim._support.watchdog import Overtime, Watchdog
 from duelsim.conformance.cases import Case
 from duelsim.conformance.report import Report
-from duelsim.conformance.watchdog import Overtime, Watchdog
 from duelsim.errors import DuelsimError
 from duelsim.evaluators.pool import Pool
 from duelsim.protocol.declaration import Algorithm, Declaration, told

@@ -11,13 +11,15 @@ import numpy as np
 from duelsim.planning.pool_sizer import PoolSizer, is_late
 from duelsim.planning.proposal import Proposal, price
 from duelsim.planning.requirement import Requirement
-from duelsim.planning.simulator import Simulator, Trial, run_seconds, search_seeds
+from duelsim.planning.simulator import Simulator, TooSlow, Trial, search_seeds
 from duelsim.planning.success_curve import SuccessCurve
 from duelsim.scenario.combination import Combination
 from duelsim.studies.intervals import binomial_interval
+from duelsim.studies.summary import as_records
 
 _CONFIRM_SECONDS = 24.0
 _CONFIRM_MISSES = 300
+_LONGEST_CONFIRMING = 45.0  # Seconds, for the fewest runs that can confirm a design.
 _LOOSEST_EPSILON = 0.45
 _FEWEST_RUNS = 4
 _QUANTILES = (0.03, 0.5, 0.97)
@@ -35,7 +37,7 @@ class Candidate:
         self._sizer = None if pools is None else PoolSizer(pools, need, simulator)
         self._has_budget = combination.declaration.needs_budget
         self._least_budget = max(combination.setup().model.n // 2, 1)
-        self._top = self._highest_level()
+        self._highest, self._affordable = self._highest_level(), math.inf
         self._curve = SuccessCurve(self._top, need.confidence)
         self._trials: list[tuple[float, Trial]] = []
         self._short: set[int] = set()
@@ -47,6 +49,10 @@ class Candidate:
         self._fresh_runs = need.fewest_runs
         self._low, self._best, self._high = 0.0, math.inf, math.inf
         self.least_price = self.likely_price = 0.0
+
+    @property
+    def _top(self) -> float:
+        return min(self._highest, self._affordable)
 
     @property
     def is_possible(self) -> bool:
@@ -68,19 +74,39 @@ class Candidate:
         sizer = self._sizer
         return sizer is not None and self.is_found and sizer.size(self._level()) > sizer.sizes[0]
 
+    @property
+    def can_confirm(self) -> bool:
+        return self._simulator.can_confirm(self._trials[-1][1], self._need)
+
+    @property
+    def is_too_slow(self) -> bool:
+        return self._obstacle == "too_slow"
+
     def probe(self) -> None:
         """Make some runs at the likeliest level, climbing by one level at most."""
         level, count = self._level(), max(_FEWEST_RUNS, self._hits // 3)
         design = self._design(level)
-        runs = self._simulator.run(design, search_seeds(self._runs, self._runs + count))
-        self._runs += count
-        self._learn(level, Trial(design, runs))
+        try:
+            runs = self._simulator.run(design, search_seeds(self._runs, self._runs + count))
+            self._runs += count
+            self._learn(level, Trial(design, runs))
+        except TooSlow:
+            self.stop_below(level, "too_slow")
+
+    def stop_below(self, level: float, obstacle: str) -> None:
+        """Give up this level, those just under it, and all above."""
+        self._highest, self._obstacle = min(self._highest, level - 0.25), obstacle
 
     def confirm(self, attempt: int) -> Proposal | None:
         """Try the likeliest level on fresh seeds. If that fails, only higher ones remain."""
-        level, count = self._level(), self._fresh_runs
+        level, last = self._level(), self._trials[-1][1]
+        count = self._simulator.affordable(last, self._need, self._confirm_seconds, _CONFIRM_MISSES)
         design = self._design(level)
-        trial = Trial(design, self._simulator.confirm(design, self._need, count, attempt))
+        try:
+            trial = Trial(design, self._simulator.confirm(design, self._need, count, attempt))
+        except TooSlow:
+            self.stop_below(level, "too_slow")
+            return None
         if len(trial.runs) == count and self._need.is_shown_by(trial.runs):
             return Proposal("met", trial, self._need, self._tried())
         if attempt:  # Fewer runs need a wider margin, which brings the search to an end.
@@ -92,6 +118,8 @@ class Candidate:
 
     def give_up(self, best_price: float) -> Proposal:
         """Say why it is not the choice, with its last trial."""
+        if self.is_too_slow and not (self.is_possible and self._trials):
+            return Proposal("too_slow", Trial(self._design(0), as_records([])), self._need)
         trial = self._trials[-1][1]
         if self.is_possible:
             verdict = "dearer" if self.likely_price >= best_price else "unconfirmed"
@@ -106,8 +134,9 @@ class Candidate:
         if not self._has_budget:
             tightest = min(settings.epsilon, design.variant(epsilon=None).settings.epsilon) / 2
             return 2 * math.log2(_LOOSEST_EPSILON / tightest)
-        seconds = _CONFIRM_SECONDS * self._simulator.effort / self._need.fewest_runs
-        affordable = seconds / (run_seconds(design, 1) - run_seconds(design, 0))
+        seconds = _LONGEST_CONFIRMING * self._simulator.effort / self._need.least_runs
+        reckon = self._simulator.run_seconds
+        affordable = seconds / (reckon(design, 1) - reckon(design, 0))
         budget = max(affordable, settings.budget or 0, 40 * self._least_budget)
         return math.log2(budget / self._least_budget)
 
@@ -131,17 +160,19 @@ class Candidate:
             runs = runs[~late]  # The next pool will be larger, so these say nothing of the level.
         elif binomial_interval(int(late.sum()), len(runs))[0] > 1 - need.confidence:
             at_limit = self._sizer is not None and self._sizer.size(level) == self._sizer.sizes[-1]
-            self._obstacle = "pool_limit" if at_limit else "impossible"
+            obstacle = "pool_limit" if at_limit else "impossible"
             # Spending more would be later still.
-            self._top = min(self._top, level - 0.25 * (not trial.design.declaration.anytime))
+            self.stop_below(level + 0.25 * trial.design.declaration.anytime, obstacle)
             runs = runs[need.on_time(runs)]
         if len(runs):
             hits = int(need.successes(runs).sum())
             self._curve.add(level, hits, len(runs))
             self._hits, self._reached = self._hits + hits, max(self._reached, level)
-        votes = trial.runs["comparisons"].mean()
+        if level >= self._reached and not late.any():
+            room = _LONGEST_CONFIRMING * max(self._simulator.effort, 1) / need.least_runs
+            self._affordable = level + math.log2(room / self._simulator.seconds_each(trial))
         self._fresh_runs = self._simulator.affordable(
-            trial.design, votes, need, self._confirm_seconds, _CONFIRM_MISSES
+            trial, need, self._confirm_seconds, _CONFIRM_MISSES
         )
         aim = need.aim(self._fresh_runs)
         self._low, self._best, self._high = self._curve.levels(aim, _QUANTILES)

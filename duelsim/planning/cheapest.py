@@ -31,14 +31,18 @@ def cheapest_design(
     for combination in combinations:
         opened = _opened(combination, need)
         entries.append([Candidate(opened, need, simulator, p) for p in _pools(opened, largest)])
+    for first, *others in entries:
+        first.probe()
+        for candidate in others:
+            if first.is_too_slow:  # It would be on any pool.
+                candidate.stop_below(0, "too_slow")
+            else:
+                candidate.probe()
     allowance = _SEARCH_SECONDS * simulator.effort
     ending, met = simulator.seconds + allowance, None
-    for entry in entries:
-        for candidate in entry:
-            candidate.probe()
     for attempt in range(_ATTEMPTS):
         leader = _race(entries, simulator, ending, ending + allowance)
-        if leader is None or (met := leader.confirm(attempt)) is not None:
+        if leader is None or not leader.can_confirm or (met := leader.confirm(attempt)):
             break
     best_price, losers = math.inf if met is None else price(met.trial), []
     for entry in entries:

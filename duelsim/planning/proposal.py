@@ -23,7 +23,11 @@ class Proposal:
     tried: tuple[Trial, ...] = ()
     """Other settings of the same algorithm."""
     least_price: float | None = None
-    """For one that left a race: what it would probably take at the least."""
+    """For one that left a race or was too slow: what it would probably take at the least."""
+    least_pool: int | None = None
+    """For one that was too slow: the annotators that its votes would keep busy to the deadline."""
+    effort: int | None = None
+    """For one whose runs were too slow to confirm it: the effort that would have room for them."""
 
     def row(self) -> dict[str, Any]:
         design = self.trial.design
@@ -34,7 +38,7 @@ class Proposal:
             "deadline": self.need.deadline,
             "confidence": self.need.confidence,
             "annotators": design.annotators if self.verdict == "met" else None,
-            "measured_with": design.annotators,
+            "measured_with": design.annotators if len(self.trial.runs) else None,
             **figures(self.trial, self.need),
             "budget": design.settings.budget,
             "working_epsilon": design.own.get("epsilon"),
@@ -45,15 +49,13 @@ def figures(trial: Trial, need: Requirement) -> dict[str, Any]:
     """Return what a trial's runs show."""
     runs, summary = trial.runs, summarise_runs(trial.runs)
     rates = {"on_time": need.on_time, "good": need.good, "success": need.successes}
-    row: dict[str, Any] = {"time": need.time(runs) if trial.design.annotators else None}
+    row: dict[str, Any] = {
+        "time": need.time(runs) if trial.design.annotators and len(runs) else None
+    }
     for name, test in rates.items():
         hits = int(test(runs).sum())
-        low, high = binomial_interval(hits, len(runs))
-        row |= {
-            f"{name}_rate": hits / len(runs),
-            f"{name}_rate_low": low,
-            f"{name}_rate_high": high,
-        }
+        ends = (hits / len(runs), *binomial_interval(hits, len(runs))) if len(runs) else [None] * 3
+        row |= {f"{name}_rate{end}": x for end, x in zip(("", "_low", "_high"), ends, strict=True)}
     grade = trial.design.declaration.aim.headline if need.target is None else need.target.grade
     means = (f"{name}_mean" for name in (*_REPORTED_MEANS, grade))
     return row | {"grade": grade} | {key: summary.get(key) for key in (*_REPORTED, *means)}

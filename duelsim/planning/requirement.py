@@ -91,6 +91,11 @@ class Requirement:
         return binomial_interval(int(self.successes(runs).sum()), len(runs))[0] >= self.confidence
 
     @property
+    def least_runs(self) -> int:
+        """Enough to confirm a design if none of them misses."""
+        return math.floor(math.log(0.025) / math.log(self.confidence)) + 1
+
+    @property
     def fewest_runs(self) -> int:
         """Enough to confirm a design even though one of them misses."""
         return math.ceil(_FEWEST_MISSES / (1 - self.confidence) - 1e-9)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from duelsim.planning.proposal import Proposal
 from duelsim.planning.requirement import Requirement, Runs
-from duelsim.planning.simulator import Simulator, Trial, run_seconds, search_seeds
+from duelsim.planning.simulator import Simulator, TooSlow, Trial, fresh_seeds, search_seeds
+from duelsim.planning.slow_runs import SlowRunSearch, is_busy, too_slow
 from duelsim.scenario.combination import Combination
 from duelsim.studies.intervals import binomial_interval
 
@@ -22,7 +23,8 @@ _CONFIRM_SECONDS = 3.0
 _CONFIRM_MISSES = 20
 _SEARCH_SECONDS = 5.0  # After this, each size gets fewer runs.
 _SLOW_TRY = 1.0  # Seconds. Past this, sizes a sixteenth apart are close enough.
-_LONGEST_OPEN_RUN = 0.5  # Seconds. Without a budget, an anytime run grows with its pool.
+_RUNS_TO_SEARCH = 100  # With no room for so many, besides those that confirm, runs count as slow.
+_ESTIMATING_RUNS = 8
 _ATTEMPTS = 5
 _PILOT_RUNS = 2
 _FEWEST_SEARCH_RUNS = 12
@@ -37,19 +39,51 @@ class PoolSearch:
         self, combination: Combination, need: Requirement, simulator: Simulator, largest: int
     ) -> None:
         self._combination, self._need, self._simulator = combination, need, simulator
-        self._largest, self._began = largest, simulator.seconds
+        self._largest, self._began, self._allowed = largest, simulator.seconds, simulator.left
+        self._latest: Trial | None = None
         self._is_open = combination.declaration.anytime and combination.settings.budget is None
 
     def answer(self) -> Proposal:
+        try:
+            return self._search()
+        except TooSlow:
+            return too_slow(self._combination, self._need, self._simulator, self._latest)
+
+    def _search(self) -> Proposal:
         too_few = 0
         for size, runs, is_enough in self._climb(self._largest, lambda: self._need.deadline):
+            if self._is_slow(size, runs) and not self._is_open:
+                return self._with_few_runs(size)
             if is_enough:
                 return self._confirm(*self._narrow(too_few, size, runs))
             too_few = size
-            seconds = run_seconds(self._combination, runs["comparisons"].mean())
-            if self._is_open and seconds > _LONGEST_OPEN_RUN * self._simulator.effort:
+            if self._is_slow(size, runs):  # Without a budget, an anytime run grows with its pool.
                 return self._proposal("out_of_reach", size, runs)
         return self._proposal("pool_limit", size, runs) if self._is_open else self._quickest()
+
+    def _is_slow(self, size: int, runs: Runs) -> bool:
+        needed = _RUNS_TO_SEARCH + self._need.fewest_runs
+        return needed * self._seconds_each(size, runs) > self._allowed
+
+    def _seconds_each(self, size: int, runs: Runs) -> float:
+        return self._simulator.seconds_each(Trial(self._sized(size), runs))
+
+    def _with_few_runs(self, start: int) -> Proposal:
+        need, simulator = self._need, self._simulator
+        size, trial = SlowRunSearch(self._combination, need, simulator, self._largest).size(start)
+        if size is None:
+            at_limit = is_busy(trial.runs) and trial.design.annotators == self._largest
+            verdict = "pool_limit" if at_limit else "impossible"
+            verdict = "unfinished" if math.isinf(need.time(trial.runs)) else verdict
+            return self._proposal(verdict, trial.design.annotators or 1, trial.runs)
+        each = self._seconds_each(size, trial.runs)
+        if need.least_runs * each <= simulator.left:
+            return self._confirm(size, trial.runs)
+        count = max(min(int(simulator.left / each), _ESTIMATING_RUNS) // 2 * 2, 2)
+        runs = simulator.run(self._sized(size), fresh_seeds(0, 0, count))
+        wanted = simulator.seconds - self._began + need.fewest_runs * each
+        effort = math.ceil(max(simulator.effort, 1) * wanted / self._allowed)
+        return evolve(self._proposal("unconfirmed", size, runs), effort=effort)
 
     def _climb(
         self, largest: int, deadline: Callable[[], float]
@@ -62,12 +96,11 @@ class PoolSearch:
             yield size, runs, is_enough
             # A pool that mostly idles gains little from a few more. Once no vote waits, only an
             # algorithm that changes its ways can gain at all.
-            is_busy, has_queue = runs["utilization"].mean() > 0.5, runs["queue_wait"].any()
-            step = size // 4 if is_busy else size if has_queue else 3 * size
+            step = size // 4 if is_busy(runs) else size if runs["queue_wait"].any() else 3 * size
 
     def _narrow(self, too_few: int, enough: int, runs: Runs) -> tuple[int, Runs]:
-        each = run_seconds(self._combination, runs["comparisons"].mean())
-        is_slow = each * self._search_runs(runs) > _SLOW_TRY * max(self._simulator.effort, 1)
+        seconds = self._seconds_each(enough, runs) * self._search_runs(enough, runs)
+        is_slow = seconds > _SLOW_TRY * max(self._simulator.effort, 1)
         while enough - too_few > max(1, enough // (16 if is_slow else 128)):
             middle = (too_few + enough) // 2
             tried, is_enough = self._try(middle, self._need.deadline)
@@ -84,8 +117,9 @@ class PoolSearch:
         """Return runs, and whether so few are late that fresh runs should confirm the size."""
         design, need = self._sized(size, deadline), evolve(self._need, deadline=deadline)
         runs = self._simulator.run(design, search_seeds(0, _PILOT_RUNS))
-        while True:
-            aim, wanted = need.aim(self._fresh_runs(runs)), self._search_runs(runs)
+        self._latest = Trial(design, runs)
+        while not self._is_slow(size, runs):
+            aim, wanted = need.aim(self._fresh_runs(size, runs)), self._search_runs(size, runs)
             late = int(_wants_more(runs, need).sum())
             is_hopeless = binomial_interval(len(runs) - late, len(runs), 0.98)[1] < aim
             if is_hopeless or late > wanted * (1 - aim):
@@ -94,21 +128,21 @@ class PoolSearch:
                 return runs, True
             more = self._simulator.run(design, search_seeds(len(runs), min(3 * len(runs), wanted)))
             runs = np.concatenate([runs, more])
+        return runs, not _wants_more(runs, need).any()
 
-    def _fresh_runs(self, runs: Runs) -> int:
-        votes, design = runs["comparisons"].mean(), self._combination
-        return self._simulator.affordable(
-            design, votes, self._need, _CONFIRM_SECONDS, _CONFIRM_MISSES
-        )
+    def _fresh_runs(self, size: int, runs: Runs) -> int:
+        trial = Trial(self._sized(size), runs)
+        return self._simulator.affordable(trial, self._need, _CONFIRM_SECONDS, _CONFIRM_MISSES)
 
-    def _search_runs(self, runs: Runs) -> int:
+    def _search_runs(self, size: int, runs: Runs) -> int:
         share = 4 if self._is_tired() else 2
-        return max(self._fresh_runs(runs) // share, _FEWEST_SEARCH_RUNS)
+        return max(self._fresh_runs(size, runs) // share, _FEWEST_SEARCH_RUNS)
 
     def _confirm(self, size: int, runs: Runs) -> Proposal:
         """Try the size on fresh seeds, and larger ones for as long as lateness is the cause."""
-        need, count = self._need, self._fresh_runs(runs)
+        need = self._need
         for attempt in range(_ATTEMPTS):
+            count = self._fresh_runs(size, runs)
             runs = self._simulator.confirm(self._sized(size, need.deadline), need, count, attempt)
             wrong = int((~need.successes(runs) & ~_wants_more(runs, need)).sum())
             if need.is_shown_by(runs) and len(runs) == count:
@@ -116,7 +150,8 @@ class PoolSearch:
                 return self._proposal(verdict, size, self._completed(size, runs))
             if wrong > len(runs) * need.allowed_misses(count) / count:
                 return self._proposal("unreliable", size, runs)
-            if size == self._largest or attempt == _ATTEMPTS - 1:
+            has_room = self._simulator.can_confirm(Trial(self._sized(size), runs), need)
+            if size == self._largest or attempt == _ATTEMPTS - 1 or not has_room:
                 break
             late_share = _wants_more(runs, need).mean()
             size = min(math.ceil(size * (1 + late_share + 0.04 * 2**attempt)), self._largest)
@@ -139,12 +174,15 @@ class PoolSearch:
     def _quickest(self) -> Proposal:
         """Report the best that any pool does. A few runs guess it, and other sizes may beat it."""
         need, largest = self._need, self._largest
+        middling = max(largest // 64, 1)
+        if self._is_slow(largest, self._simulator.run(self._sized(middling), search_seeds(0, 1))):
+            return self._with_few_runs(middling)
         pilots = self._pilots()
         times = {size: need.times(runs).mean() for size, runs in pilots.items()}
         best = min(size for size in times if _WORTH_NOTING * times[size] <= min(times.values()))
-        each = run_seconds(self._combination, pilots[best]["comparisons"].mean())
+        each = self._seconds_each(best, pilots[best])
         affordable = int(_SEARCH_SECONDS * max(self._simulator.effort, 1) / each)
-        count = max(min(self._search_runs(pilots[best]), affordable), _PILOT_RUNS)
+        count = max(min(self._search_runs(best, pilots[best]), affordable), _PILOT_RUNS)
         more = self._simulator.run(self._sized(best), search_seeds(_PILOT_RUNS, count))
         kept = np.concatenate([pilots[best], more])
 
@@ -174,7 +212,7 @@ class PoolSearch:
             )
             time = self._need.times(runs).mean()
             least = min(least, time)
-            if time > 2 * least and runs["utilization"].mean() > 0.5:
+            if time > 2 * least and is_busy(runs):
                 break
         return pilots
 

@@ -30,7 +30,15 @@ def plan_finding(planned: Planned) -> list[str]:
     if not planned.choices:
         need = planned.proposals[0].need
         share = f"{100 * need.confidence:g}%"
-        return [f"No design was confirmed to be {success(need)} in {share} of runs."]
+        estimates = [each.trial.design for each in planned.proposals if each.effort]
+        return [
+            f"No design was confirmed to be {success(need)} in {share} of runs.",
+            *(
+                f"From a few runs, {full_name(each.label, each.swept)} needs about "
+                f"{counted(each.annotators or 1, 'annotator')}."
+                for each in estimates[:_MOST_FINDINGS]
+            ),
+        ]
     sentences = []
     for choice in planned.choices[:_MOST_FINDINGS]:
         row, design, need = choice.row(), choice.trial.design, choice.need
@@ -137,11 +145,27 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
             )
         case "unreliable":
             return f"it was only {seen}. --cheapest searches for settings that hold."
+        case "too_slow":
+            known = ""
+            if proposal.least_pool is not None:
+                votes, pool = (
+                    float(f"{x:.2g}") for x in (proposal.least_price, proposal.least_pool)
+                )
+                known = (
+                    f" It takes about {amount(votes)} votes, which is work for at least "
+                    f"{amount(pool)} annotators."
+                )
+            return f"a whole run is too slow to simulate.{known} More --effort waits longer."
+        case "unconfirmed" if proposal.effort:
+            return (
+                f"on a pool of {size:,} it was {seen}. Its runs are slow to simulate, so "
+                f"confirming that takes --effort {proposal.effort}."
+            )
         case "unconfirmed":
             return f"it was {seen}, which leaves it in doubt. More --effort may settle it."
         case "out_of_reach":
-            further = " More --effort tries more." if row["working_epsilon"] is None else ""
-            return f"at {amount(row['comparisons_mean'])} votes it was {seen}.{further}"
+            spent = amount(row["comparisons_mean"])
+            return f"at {spent} votes it was {seen}. Try more --effort, or an easier --target."
     return None
 
 

@@ -30,6 +30,8 @@ class Setup:
     own_epsilon: float | None
     """What the algorithm is told instead."""
     seed: int
+    time_limit: float | None = None
+    """CPU seconds after which a run in a batch is interrupted."""
 
     @functools.cached_property
     def loaded(self) -> Algorithm:

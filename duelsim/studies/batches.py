@@ -5,11 +5,13 @@ import json
 import time
 import traceback
 from collections.abc import Callable, Iterable
+from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from duelsim._support.watchdog import Watchdog
 from duelsim.errors import AlgorithmError, DuelsimError
 from duelsim.goals import GOALS
 from duelsim.models.model import Model
@@ -41,6 +43,8 @@ class Batch(NamedTuple):
     seconds: float
     inputs: tuple[tuple[str, str], ...] = ()
     """Each file that plug-ins were seen to read, with its digest."""
+    watched: float = 0.0
+    """Under a time limit: CPU seconds, apart from any spent on importing and compiling."""
 
     def select(self, columns: Iterable[str]) -> list[tuple[Any, ...]]:
         """Return two or more named columns of the rows."""
@@ -48,13 +52,23 @@ class Batch(NamedTuple):
 
 
 def run_batch(fingerprint: str, setup: Setup, runs: range) -> Batch:
-    """Make the runs. One that raises becomes a row that says so."""
+    """Make the runs. One that raises becomes a row that says so, but ``Overtime`` passes."""
+    if setup.time_limit is None:
+        return _run_batch(fingerprint, setup, runs, setup.simulate)
+    with Watchdog(setup.time_limit) as watchdog:
+        batch = _run_batch(fingerprint, setup, runs, partial(watchdog.call, setup.simulate))
+    return batch._replace(watched=watchdog.total)
+
+
+def _run_batch(
+    fingerprint: str, setup: Setup, runs: range, simulate: Callable[[int], Run]
+) -> Batch:
     start = time.perf_counter()
     anytime = declaration_of(setup.loaded).anytime  # A failure to load is no one run's.
     rows, curves = [], []
     for number in runs:
         try:
-            run = setup.simulate(number)
+            run = simulate(number)
             if number < CURVE_RUNS:
                 regrets = _regret_curve(run, isinstance(setup.model, Model))
                 errors = _guess_curve(run, run.suggestion_errors, run.error)

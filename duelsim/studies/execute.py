@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from duelsim._support import validate
 from duelsim.errors import DuelsimError
@@ -32,11 +33,11 @@ _SECONDS_WORTH_WORKERS = 5.0
 
 
 def execute(
-    work: Work, jobs: int | None = None, cluster: str | None = None
+    work: Work, jobs: int | None = None, cluster: str | None = None, time_limit: float | None = None
 ) -> Generator[Batch, None, None]:
     """Yield results as they arrive. By default all cores are used, once that is quicker."""
     jobs = validate.optional_count("jobs", None if jobs == -1 else jobs, 1, _MAX_JOBS)
-    queue = _Queue(work)
+    queue = _Queue(work, time_limit)
     if not queue.left:
         return
     if cluster is not None:
@@ -53,7 +54,8 @@ def execute(
 class _Queue:
     """Cuts the work into batches that are long enough to be cheap and short enough to lose."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, time_limit: float | None) -> None:
+        self._time_limit = time_limit
         self.work = deque((combination, runs) for combination, runs in work if runs)
         self.left = sum(len(runs) for _, runs in self.work)
         self.longest = max((len(runs) for _, runs in self.work), default=0)
@@ -70,7 +72,7 @@ class _Queue:
             self.work.appendleft((combination, runs[size:]))
         self.left -= size
         if self._current is None or self._current[0] is not combination:
-            self._current = combination, combination.setup()
+            self._current = combination, evolve(combination.setup(), time_limit=self._time_limit)
         return combination, self._current[1], runs[:size]
 
     def learn(self, batch: Batch) -> None:

@@ -1,50 +1,67 @@
-"""CPU seconds that plans take in one process: at 1,000 items, and on a calibrated crowd.
+"""Seconds that `duelsim plan` takes on all cores: at 1,000 items, and on a calibrated crowd.
 
+Every built-in algorithm gets a plan for a deadline that it can meet, and for one that none can.
 Give the All Our Ideas log, which docs/results/crowds.md names, to time its top 5 too.
 """
 
 import argparse
+import json
+import subprocess
+import sys
 import tempfile
 import time
-import tomllib
 from pathlib import Path
+
+import tomli_w
 
 import duelsim as ds
 
-CROWD = {"preset": "quick_survey", "pay_per_vote": 0.02}
-TOP_5 = {"algorithms": ["adaptive_top_k", "fast_top_k"], "k": 5}
+PAY, TARGET = 0.02, 60
+CROWD = {"preset": "quick_survey", "pay_per_vote": PAY}
 LARGE = {
-    "model": {"kind": "thurstone", "n": 1000},
+    "k": 10,
+    "model": {"kind": "bradley_terry", "n": 1000},
     "evaluator": {"kind": "pool", "annotators": 1, "crowd": CROWD},
 }
-# The scenario, the deadline, and whether the cheapest design is wanted.
-PLANS = {
-    "cheapest top 5 of 1,000": (LARGE | TOP_5, "4h", True),
-    "the same in 10 s": (LARGE | TOP_5, "10s", True),
-    "pool for fast_max": (LARGE | {"algorithms": ["fast_max"]}, "4h", False),
-    "the same in 1 min": (LARGE | {"algorithms": ["fast_max"]}, "1min", False),
-    "pool for fast_ranking in 1 min": (LARGE | {"algorithms": ["fast_ranking"]}, "1min", False),
+CHEAPEST = {
+    "max": ["adaptive_max", "fast_max", "knockout"],
+    "top_k": ["adaptive_top_k", "fast_top_k"],
+    "ranking": ["adaptive_ranking", "fast_ranking", "all_pairs_ranking"],
 }
 
 
-def calibrated(log):
-    with tempfile.TemporaryDirectory() as folder:
-        written = ds.calibrate(log).write_scenario(Path(folder) / "crowd.toml")
-        scenario = tomllib.loads(written.read_text("utf-8"))
-    scenario["evaluator"]["crowd"]["pay_per_vote"] = CROWD["pay_per_vote"]
-    return scenario | TOP_5
+def plans(log):
+    """Yield each plan's title, scenario and options."""
+    if log:
+        options = ["--deadline", "4h", "--confidence", "0.9", "--cheapest"]
+        yield "cheapest top 5 of the log", ds.calibrate(log).scenario(top=5, pay=PAY), options
+    for deadline in "4d", "1min":
+        for goal, names in CHEAPEST.items():
+            options = ["--deadline", deadline, "--cheapest"]
+            yield f"cheapest {goal} in {deadline}", LARGE | {"algorithms": names}, options
+        for name, algorithm in ds.algorithms.catalogue().items():
+            entry = {"name": name} | (
+                {"budget": 20_000} if algorithm.declaration.needs_budget else {}
+            )
+            yield f"{name} in {deadline}", LARGE | {"algorithms": [entry]}, ["--deadline", deadline]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", nargs="?", type=Path)
-    parser.add_argument("--only", default="", help="time the plans whose titles hold this")
+    parser.add_argument("--only", nargs="*", default=[""], help="words in the plans' titles")
     args = parser.parse_args()
-    own = {"cheapest top 5 of the log": (calibrated(args.log), "4h", True)} if args.log else {}
-    for title, (scenario, deadline, cheapest) in (own | PLANS).items():
-        if args.only in title:
-            start = time.process_time()
-            plan = ds.plan(scenario, deadline, 0.9, cheapest=cheapest, jobs=1)
-            verdicts = ", ".join(plan["verdict"])
-            print(f"{title}: {time.process_time() - start:.0f} s, {verdicts}", flush=True)
-            print(f"  {plan.finding}")
+    for title, scenario, options in plans(args.log):
+        if any(word in title for word in args.only):
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "job.toml")).write_text(tomli_w.dumps(scenario), "utf-8")
+                command = [sys.executable, "-m", "duelsim", "plan", path, "--json", *options]
+                start = time.monotonic()
+                rows = json.loads(
+                    subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+                )
+                seconds = time.monotonic() - start
+            found = ", ".join(f"{row['verdict']} on {row['measured_with']}" for row in rows)
+            print(
+                f"{title:<36}{seconds:4.0f} s{'  MISSED' * (seconds > TARGET)}  {found}", flush=True
+            )

@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -29,6 +29,8 @@ class Watchdog:
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+        self.total = 0.0
+        """The seconds of all calls so far, roughly."""
         self._used: float | None = None
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -43,14 +45,14 @@ class Watchdog:
         self._closed.set()
         self._thread.join()
 
-    def call(self, function: Callable[[], T]) -> T:
-        """Return ``function()``, or raise ``Overtime``."""
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Return ``function(*arguments)``, or raise ``Overtime``."""
         self._used = 0.0
         try:
-            return function()
+            return function(*arguments)
         finally:
             with self._lock:
-                self._used = None
+                self.total, self._used = self.total + self._used, None
 
     def _watch(self) -> None:
         before = time.process_time()

@@ -1,0 +1,106 @@
+"""Plans for algorithms whose runs take long. A small allowance makes short runs count as slow."""
+
+import math
+import time
+
+import pytest
+from scipy import stats
+
+import duelsim as ds
+from duelsim.planning import plan as planning
+from duelsim.reporting.plan_table import plan_notes
+
+VOTES = 200_000
+
+
+@ds.algorithm(goal="max")
+def survey(task, chain=0):
+    """So many votes at once, after a chain of single ones."""
+    for _ in range(chain):
+        yield ds.Compare(1, 0)
+    return int(2 * (yield ds.Compare(1, 0, VOTES)) > VOTES)
+
+
+@ds.algorithm(goal="max")
+def endless(task):
+    """On a pool it stalls the simulation once its first votes are in."""
+    wins = yield ds.Compare(1, 0, VOTES)
+    while task.now:
+        pass
+    return int(2 * wins > VOTES)
+
+
+@ds.algorithm(goal="max")
+def thinker(task):
+    until = time.process_time() + 0.25
+    while time.process_time() < until:
+        pass
+    return (yield from survey(task))
+
+
+def job(*algorithms, latency=2):
+    pool = {"kind": "pool", "annotators": 1, "latency": latency}
+    return {"algorithms": algorithms, "model": ds.models.constant_gap(2, 1.0), "evaluator": pool}
+
+
+@pytest.fixture
+def allow(monkeypatch):
+    def allow(seconds):
+        monkeypatch.setattr(planning, "_JOB_SECONDS", seconds)
+        monkeypatch.setattr(planning, "_LEAST_SECONDS", 0)
+        monkeypatch.setattr(planning, "_LONGEST_RUN", 1 / seconds)
+
+    return allow
+
+
+def test_a_pool_from_few_runs_is_confirmed_where_there_is_room(allow):
+    allow(2.5)
+    row = ds.plan(job(survey, latency=ds.Exponential(2)), 4000, 0.9, jobs=1).iloc[0]
+    assert row["verdict"] == "met"
+    assert 36 <= row["runs"] <= 60
+    # The work alone needs 100, and its sum varies by 0.2%.
+    assert 101 <= row["annotators"] <= 104
+
+
+def test_without_room_the_estimate_is_not_passed_off_as_met(allow):
+    allow(0.6)
+    chained = {"name": survey, "options": {"chain": 1000}}
+    plan = ds.plan(job(chained), 6000, 0.9, jobs=1)
+    row = plan.iloc[0]
+    assert (row["verdict"], row["chosen"]) == ("unconfirmed", False)
+    assert row["measured_with"] in (100, 101)  # The chain leaves 4,000 s for the rest.
+    assert row["success_rate_low"] == pytest.approx(stats.beta(row["runs"], 1).ppf(0.025))
+    assert f"about {row['measured_with']} annotators" in plan.finding
+
+    effort = int(plan_notes(plan._planned)[0].removesuffix(".").split()[-1])
+    assert ds.plan(job(chained), 6000, 0.9, effort=effort, jobs=1).iloc[0]["verdict"] == "met"
+
+
+@pytest.mark.parametrize(
+    ("chain", "largest", "verdict"), [(1000, 100_000, "impossible"), (0, 64, "pool_limit")]
+)
+def test_slow_runs_that_no_pool_brings_in_on_time(allow, chain, largest, verdict):
+    allow(0.6)
+    entry = {"name": survey, "options": {"chain": chain}}
+    row = ds.plan(job(entry), 1500, 0.9, max_annotators=largest, jobs=1).iloc[0]
+    assert row["verdict"] == verdict
+    assert row["time"] == 2 * (chain + math.ceil(VOTES / row["measured_with"]))
+
+
+@pytest.mark.parametrize("cheapest", [False, True])
+def test_a_run_that_never_ends_costs_only_its_own_algorithm(allow, cheapest, tmp_path):
+    allow(8 if cheapest else 4)
+    plan = ds.plan(job(endless, survey), 4000, 0.6, cheapest=cheapest, effort=0.1, jobs=1)
+    verdicts = dict(zip(plan["algorithm"], plan["verdict"], strict=True))
+    assert verdicts == {"endless": "too_slow", "survey": "met"}
+    if not cheapest:
+        assert "200,000 votes, which is work for at least 100" in plan_notes(plan._planned)[0]
+    plan.report(tmp_path / "plan.html")
+
+
+def test_an_algorithm_that_is_slower_than_its_votes_suggest_gets_fewer_runs(allow):
+    allow(4)
+    counts = []
+    row = ds.plan(job(thinker), 10**6, 0.9, jobs=1, progress=counts.append).iloc[0]
+    assert (row["verdict"], row["measured_with"]) == ("unconfirmed", 1)
+    assert counts[-1] < 36

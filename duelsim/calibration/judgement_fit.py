@@ -6,6 +6,7 @@ already hold some of the crowd's errors, so the simulated truth is the scores ti
 is fitted together with the crowd and rises by just what the crowd will take away again.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -30,6 +31,7 @@ _PARAMETERS = {
     "never_tie": Parameter(0, 0.95, usual=0, leeway=0.5, start=0.1),
 }
 _DIFFERENCES = ("skill_spread", "spammers", "contrarians")
+_OF_A_VOTE = ("log_scale", "position_bias", "ties", "skill_spread")
 _PLAIN = dict.fromkeys(_PARAMETERS, 0.0)
 _NORMALS = np.linspace(-3.6, 3.6, 25)
 _WEIGHTS = special.softmax(-(_NORMALS**2) / 2)
@@ -81,13 +83,11 @@ def fit_judgement(log: VoteLog, fit: Estimate, people: Ints) -> Judgement:
     voters = _shares(_PLAIN)
     if len(sample := likelihood.sample_annotators(people)):
         who, rows = np.unique(people[sample], return_inverse=True)
-        some = _tally(gaps[sample], variances[sample], outcomes[sample], rows)
+        some = _Kinds(_tally(gaps[sample], variances[sample], outcomes[sample], rows))
         differences = _DIFFERENCES + ("never_tie",) * ("ties" in shared)
-        estimates = likelihood.maximise(
-            lambda values: _over_kinds(_by_kind(some, _PLAIN | dict(values))),
-            shared | {name: _PARAMETERS[name] for name in differences},
-        )
-        kinds = special.softmax(_by_kind(some, _PLAIN | likelihood.values_of(estimates)), axis=1)
+        free = shared | {name: _PARAMETERS[name] for name in differences}
+        estimates = likelihood.maximise(some.log_likelihoods, free)
+        kinds = some.chances(likelihood.values_of(estimates))
         estimates.pop("never_tie", None)  # Simulated people all tie at the mean rate.
         spammer_chance[who] = kinds[:, -1]
         # Quick spammers cast more than their share of the votes.
@@ -154,24 +154,43 @@ def _chances(tally: _Tally, crowd: Values) -> Floats:
     return np.asarray(np.stack([1 - p - tie / 2, tie, p - tie / 2], axis=1) + _SLIP)
 
 
-def _by_kind(tally: _Tally, crowd: Values) -> Floats:
-    """Return the log of the chance of each annotator's being of each kind and voting as logged."""
-    shares = _shares(crowd)
-    chances = _chances(tally, crowd)
-    fits = tally.counts @ np.log(chances).reshape(-1, len(shares))
-    if never := crowd["never_tie"]:
-        fits[:, :-1] += math.log1p(-never)
-        decided = np.log(chances + chances[:, 1:2] / 2).reshape(-1, len(shares))
-        rows = tally.untied
-        alike = math.log(never) + (tally.counts[rows] @ decided)[:, :-1]
-        fits[rows, :-1] = np.logaddexp(fits[rows, :-1], alike)
-    return np.asarray(fits + np.log(shares + _SLIP / len(shares)))
+class _Kinds:
+    """How well each kind of annotator explains each person's votes, in a crowd."""
 
+    def __init__(self, tally: _Tally) -> None:
+        self._tally, self._untied = tally, tally.counts[tally.untied]
+        # The shares of the kinds leave these as they are, and half the steps of a fit are in those.
+        self._likelihoods = functools.lru_cache(maxsize=6)(self._work_out)
 
-def _over_kinds(logs: Floats) -> Floats:
-    """Return the log of each row's sum, several times sooner than ``logaddexp.reduce``."""
-    most = logs.max(axis=1)
-    return np.asarray(most + np.log(np.exp((logs - most[:, None]).clip(-50)).sum(axis=1)))
+    def log_likelihoods(self, values: Values) -> Floats:
+        joint, log_unit = self._joint(_PLAIN | dict(values))
+        return np.asarray(log_unit + np.log(np.einsum("ij->i", joint)))
+
+    def chances(self, values: Values) -> Floats:
+        """Return the chance of each person's being of each kind."""
+        joint, _ = self._joint(_PLAIN | dict(values))
+        return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+    def _joint(self, crowd: Values) -> tuple[Floats, Floats]:
+        tying, never_tying, log_unit = self._likelihoods(*(crowd[name] for name in _OF_A_VOTE))
+        shares = _shares(crowd) + _SLIP / tying.shape[1]
+        never = np.r_[np.full(len(shares) - 1, crowd["never_tie"]), 0]  # Spammers do not tie.
+        joint = tying * (shares * (1 - never))
+        joint[self._tally.untied] += never_tying * (shares * never)
+        return joint, log_unit
+
+    def _work_out(self, *of_a_vote: float) -> tuple[Floats, Floats, Floats]:
+        """Return likelihoods by person and kind, the same for never tying, and each row's unit."""
+        tally, rows = self._tally, self._tally.untied
+        chances = _chances(tally, dict(zip(_OF_A_VOTE, of_a_vote, strict=True)))
+        tying = tally.counts @ np.log(chances).reshape(-1, chances.shape[2])
+        never = self._untied @ np.log(chances + chances[:, 1:2] / 2).reshape(-1, chances.shape[2])
+        log_unit = tying.max(axis=1)
+        log_unit[rows] = never.max(axis=1)  # With no ties to cast, those are the larger.
+        for logs, unit in ((tying, log_unit), (never, log_unit[rows])):
+            logs -= unit[:, None]
+            np.exp(np.maximum(logs, -600, out=logs), out=logs)
+        return tying, never, log_unit
 
 
 def _fit_pooled(

@@ -4,7 +4,11 @@ In logarithms, a vote's time is a sum: a median, the annotator's own pace, the p
 warm-up, and noise. The pace is a normal random effect, and is integrated out.
 """
 
+import functools
 import math
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -31,6 +35,7 @@ _PERSONAL = {
     "log_spammer_time": Parameter(-5, 5, usual=0, leeway=0.7, start=0),
 }
 _PLAIN = dict.fromkeys(_SHARED | _PERSONAL, 0.0)
+_BY_VOTE = itemgetter("log_warm_up", "warm_up_fade", "close_slowdown")
 _MOST_VOTES = 100_000
 _SAMPLES = 200
 _POOR_FIT = 0.04
@@ -55,15 +60,30 @@ class _Times:
     spammer_chance: Floats
 
     def residuals(self, values: Values) -> Floats:
-        fading = values["warm_up_fade"] ** np.arange(self.turn.max() + 1)
-        warm_up = np.log1p(math.expm1(values["log_warm_up"]) * fading)[self.turn]
-        slowdown = np.log1p(values["close_slowdown"] * self.closeness)
-        return np.asarray(self.logs - values["log_median"] - warm_up - slowdown)
+        return self._plain(*_BY_VOTE(values)) - values["log_median"]
+
+    def _plain(self, log_warm_up: float, fade: float, close_slowdown: float) -> Floats:
+        """Return the times without warm-up or slowdown."""
+        warm_up = np.log1p(math.expm1(log_warm_up) * fade ** np.arange(self.turn.max() + 1))
+        return np.asarray(
+            self.logs - warm_up[self.turn] - np.log1p(close_slowdown * self.closeness)
+        )
+
+    @functools.cached_property
+    def _moments(self) -> Callable[..., tuple[Any, Any]]:
+        """Each annotator's mean and sum of squares about it. Most parameters change neither."""
+
+        @functools.lru_cache(maxsize=16)
+        def moments(*by_vote: float) -> tuple[Any, Any]:
+            logs = self._plain(*by_vote)
+            means = np.bincount(self.who, logs) / self.sizes
+            return means, np.bincount(self.who, (logs - means[self.who]) ** 2)
+
+        return moments
 
     def log_likelihoods(self, values: Values) -> Floats:
-        residuals, sizes = self.residuals(values), self.sizes
-        means = np.bincount(self.who, residuals) / sizes
-        within = np.bincount(self.who, residuals**2) - sizes * means**2
+        (means, within), sizes = self._moments(*_BY_VOTE(values)), self.sizes
+        means = means - values["log_median"]
         noise = math.exp(2 * values["log_sigma"])
         variance = values["speed_spread"] ** 2 + noise / sizes  # Of an annotator's mean.
         kinds = np.stack([means, means - values["log_spammer_time"]], axis=1)

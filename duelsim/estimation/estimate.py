@@ -6,6 +6,7 @@ person is unknown. Without ``annotator``, every vote is taken as it was cast.
 """
 
 import math
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
@@ -63,12 +64,12 @@ class Estimate:
         """By annotator: 1 for a careful one, 0 for a spammer, -1 for a contrarian."""
         return np.asarray(self.annotator_kinds @ KINDS)
 
-    @property
+    @cached_property
     def ranks(self) -> Ints:
         """Ranks within each part, from 1. Equal scores share the better rank."""
         return ranks.ranks_within(self.scores, self.part)
 
-    @property
+    @cached_property
     def ranked_parts(self) -> list[Ints]:
         """The items of each part, best first."""
         ranked = np.lexsort((self.ranks, self.part))
@@ -188,17 +189,18 @@ def _merged(
 ) -> tuple[Posterior, Ints]:
     """Give votes that are alike one site. Also return each vote's row, or -1 if it has none."""
     real = np.flatnonzero((left != right) & (count > 0))
-    key, shares = (left * n + right)[real], np.unique(share[real])
+    key, shares = (left * n + right)[real], np.unique(share)
     for codes in (shares.searchsorted(share[real]), annotator[real] + 1):
         size = int(codes.max(initial=0)) + 1
         if int(key.max(initial=0)) >= 2**62 // size:  # Renumber the keys, lest they overflow.
             key = np.unique(key, return_inverse=True)[1]
         key = key * size + codes
-    _, first, group = np.unique(key, return_index=True, return_inverse=True)
+    keys, group = np.unique(key, return_inverse=True)
+    member = np.empty(len(keys), np.int64)
+    member[group] = real  # Any of a group stands for it. Finding its first takes a slower sort.
     posterior = Posterior(n, presumption=_PRESUMPTION)
-    row, first = np.full(len(left), -1), real[first]
-    totals = np.bincount(group, count[real])
-    posterior.add(left[first], right[first], share[first], annotator[first], totals)
+    row, totals = np.full(len(left), -1), np.bincount(group, count[real])
+    posterior.add(left[member], right[member], share[member], annotator[member], totals)
     row[real] = group
     return posterior, row
 

@@ -125,16 +125,21 @@ class Posterior:
         # One who votes alone has nobody to disagree with.
         annotators = len(self.belief.kinds) if learn_trust and len(self.belief.kinds) > 2 else 0
         tied = float((votes["count"] * votes["share"] * (1 - votes["share"])).sum(dtype=float))
+        # The largest step lies so many times above the usual one, and further among more items.
+        extreme = min(max(math.sqrt(len(self.mean)) / 20, 3), 10)
         for _ in range(sweeps):
             shifts, evidence = np.zeros(len(self.mean)), np.zeros((annotators, len(KINDS)))
             noise = sweep.call(self.belief, shifts, evidence)
             step = self._step(shifts, tolerance)
-            moved = math.sqrt((step * step * self.belief.precision).max()) / 3
+            moved = math.sqrt((step * step * self.belief.precision).max()) / extreme
             # A tie varies less than a win or a loss, so where there are ties a vote tells more.
             weight = 1 / max(1 - tied / (noise + 2), 1 / _MOST_TIE_WEIGHT)
             self.belief.totals["weight"] = weight
             if annotators:
-                self.belief.kinds[:] = trust.kind_chances(weight * evidence, self._presumption)
+                # The means feel a change of trust only in the next sweep.
+                kinds = trust.kind_chances(weight * evidence, self._presumption)
+                moved = max(moved, 3 * float(np.abs((kinds - self.belief.kinds) @ KINDS).mean()))
+                self.belief.kinds[:] = kinds
             if learn_spread:
                 self.spread = self._likelier_spread()
             if moved < tolerance:

@@ -6,11 +6,12 @@ little about it. Intervals from one fitted spread are then far too narrow.
 
 import bisect
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
+from duelsim._support.compiled import Entry
 from duelsim.estimation.posterior import SPREAD_LIMITS, TYPICAL_SPREAD, Posterior
 
 DENSE_ITEMS = 400
@@ -38,15 +39,26 @@ def covariance(posterior: Posterior, part: Ints) -> Floats:
     """Return the covariance matrix of the centred scores."""
     n, votes = len(part), posterior.votes
     cells = votes["left"].astype(np.int64) * n + votes["right"]
-    links = np.bincount(cells, _link_precisions(posterior), n * n).reshape(n, n)
+    links = np.bincount(cells, votes["count"].astype(float) * votes["precision"], n * n).reshape(
+        n, n
+    )
     links = links + links.T
     inverse = np.linalg.inv(np.diag(links.sum(axis=1) + posterior.spread**-2) - links)
     centring = np.eye(n) - (part[:, None] == part) / np.bincount(part)[part]
     return np.asarray(centring @ inverse @ centring)
 
 
-def _link_precisions(posterior: Posterior) -> Floats:
-    return np.asarray(posterior.votes["count"].astype(float) * posterior.votes["precision"])
+@Entry
+def _add_links(votes: Any, signs: Ints, noise: Floats, diagonal: Floats) -> None:
+    """Add each site's precision, and its root with a sign for each draw, one bit of ``signs``."""
+    for row, vote in enumerate(votes):
+        link = np.float64(vote.count) * vote.precision
+        diagonal[vote.left] += link
+        diagonal[vote.right] += link
+        for draw in range(_DRAWS):
+            flow = math.sqrt(link) * (2 * (signs[row] >> draw & 1) - 1)
+            noise[vote.left, draw] += flow
+            noise[vote.right, draw] -= flow
 
 
 class _Variances:
@@ -67,24 +79,15 @@ class _Variances:
         An item's variance given its neighbours is known, so only the rest is left to chance.
         """
         part, n = self._part, len(self._part)
-        left, right = (posterior.votes[side].astype(np.int64) for side in ("left", "right"))
-        links = _link_precisions(posterior)
-        diagonal = np.bincount(left, links, n) + np.bincount(right, links, n) + posterior.spread**-2
         rng = np.random.default_rng(0)  # The same noise at every spread keeps the curve smooth.
-        noise = rng.standard_normal((_DRAWS, n)) / posterior.spread
-        sizes = np.sqrt(links)
-        for row in noise:
-            flow = sizes * (2 * rng.integers(0, 2, len(links), np.int8) - 1)
-            row += np.bincount(left, flow, n) - np.bincount(right, flow, n)
-        target = np.column_stack([centred(row, part) for row in noise])
+        noise = rng.standard_normal((n, _DRAWS)) / posterior.spread
+        diagonal = np.full(n, posterior.spread**-2)
+        signs = rng.integers(1 << _DRAWS, size=len(posterior.votes))
+        _add_links.call(posterior.votes, signs, noise, diagonal)
+        target = np.column_stack([centred(column, part) for column in noise.T])
         self._draws = posterior.solved(target, self._draws, 0.02)
-        rest = np.mean(
-            [
-                (centred(x, part) - b / diagonal) ** 2
-                for x, b in zip(self._draws.T, noise, strict=True)
-            ],
-            axis=0,
-        )
+        draws = np.column_stack([centred(column, part) for column in self._draws.T])
+        rest = np.mean((draws - noise / diagonal[:, None]) ** 2, axis=1)
         size = np.bincount(part)[part]
         return np.where(size > 1, rest + (1 - 2 / size) / diagonal, 0.0)
 

@@ -21,7 +21,7 @@ _MERGES_SHOWN = 5
 
 def folded(name: str) -> str:
     """Return what is left of a name without case, extra spaces, a last full stop or a ".0"."""
-    if _WHOLE_FLOAT.fullmatch(name):
+    if "." in name and _WHOLE_FLOAT.fullmatch(name):
         # Without an exponent, zeros in front stay: 007.0 is 007.
         number = f"{Decimal(name):f}" if "+" in name else name
         return number.rstrip("0").rstrip(".") if "." in number else number
@@ -84,7 +84,8 @@ def lost_names(names: Collection[str]) -> set[str]:
     """Return the cells that stand where a name was lost: "#REF!", a dash, or NaN among numbers."""
     words = (name for name in names if name.lower() not in GAPS and to_number(name) is None)
     are_ids = len(names) > 3 and next(words, None) is None
-    return {name for name in names if _LOST.fullmatch(name) or (are_ids and name.lower() in GAPS)}
+    gaps = (name for name in names if name.lower() in GAPS) if are_ids else ()
+    return {*filter(_LOST.fullmatch, names), *gaps}
 
 
 def number_items(left: Column, right: Column, exact: bool) -> tuple[Names, Ints, Ints]:

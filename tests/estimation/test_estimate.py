@@ -154,6 +154,18 @@ def test_spammers_and_contrarians_are_found_and_discounted():
     assert np.std(found.scores - truth) < np.std(naive.scores - truth) / 2
 
 
+def test_intervals_cover_with_a_crowd_of_many_spammers_and_contrarians():
+    covered = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        truth, left, right, share = random_votes(rng, 100, 3000, 1.0)
+        who, kinds = rng.integers(100, size=3000), rng.choice([1, 0, -1], 100, p=[0.6, 0.3, 0.1])
+        share = np.where(rng.random(3000) < (1 + kinds[who]) / 2, share, 1 - share)
+        low, high = estimate(100, left, right, share, who).score_interval(0.9)
+        covered.append(np.mean((low < truth) & (truth < high)))
+    assert np.mean(covered) == pytest.approx(0.9, abs=4 * stats.sem(covered))
+
+
 def test_one_who_votes_alone_is_believed():
     _, left, right, share = random_votes(np.random.default_rng(8), 20, 100, 0.2)
     alone = estimate(20, left, right, share, np.full(100, 3))

@@ -1,5 +1,7 @@
 """``duelsim calibrate``: fit items and annotators to a log of votes."""
 
+import gc
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,10 +83,13 @@ def calibrate(
 
     Usual column names are recognised. An option names another column, or '' for none.
     """
+    # The fit's matrices are small, so further threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from duelsim.calibration.calibrate import calibrate as fit
     from duelsim.cli.calibration_view import print_calibration, print_next_step, write_plot
     from duelsim.cli.output import print_json
 
+    gc.freeze()  # The libraries stay, so the collector need not go over them again and again.
     options = {name: value for name, value in context.params.items() if name not in _OWN}
     job = {name: value for name in _JOB if (value := options.pop(name)) is not None}
     if out is not None:

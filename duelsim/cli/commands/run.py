@@ -1,6 +1,7 @@
 """``duelsim run``."""
 
 import contextlib
+import gc
 import sys
 from typing import Annotated
 
@@ -30,6 +31,7 @@ def run(
     from duelsim.reporting.results import run_study
     from duelsim.reporting.summary_table import summary_notes, summary_table
 
+    gc.freeze()  # The libraries stay, so the collector need not go over them again and again.
     if log_json:
         log_to_stderr()
     try:

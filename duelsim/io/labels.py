@@ -17,6 +17,9 @@ from duelsim.io.named_columns import Column
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+|-?\d\.\d+[eE]\+[01]?\d")
 _LOST = re.compile(r"[-\N{EN DASH}\N{EM DASH}]|#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 _MERGES_SHOWN = 5
+_LATIN, _EAST_ASIAN = ("Windows-1252", "Windows-1250"), ("CP932", "GB18030", "CP949")
+_TWO_ACCENTS = re.compile(r"[^\0-\x7f]{2}")
+_UNREAD = "\N{REPLACEMENT CHARACTER}"
 
 
 def folded(name: str) -> str:
@@ -137,15 +140,22 @@ def check_legible(labels: Iterable[str], encodings: Sequence[str], source: str) 
     def read_as(encoding: str, label: str) -> str:
         return label.encode(used, "replace").decode(encoding, "replace")
 
-    is_utf8 = ["\N{REPLACEMENT CHARACTER}" not in read_as("utf-8", label) for label in accented]
+    is_utf8 = [_UNREAD not in read_as("utf-8", label) for label in accented]
     if 2 * sum(is_utf8) >= len(accented):  # As "MÃ¼ller" is.
         raise InputError(
             f"{source} seems to be UTF-8 with a stray byte, which garbles its labels. --encoding "
             f"utf-8 finds the line. If the file is really {used}, pass that."
         )
+    if used in _LATIN and all(map(_TWO_ACCENTS.search, accented)):
+        # Few Latin names are like that, but any East Asian one that is read as Latin is.
+        rivals += [
+            each
+            for each in _EAST_ASIAN
+            if each not in rivals and all(_UNREAD not in read_as(each, x) for x in accented)
+        ]
     for label in accented:
         if any(read_as(rival, label) != read_as(used, label) for rival in rivals):
-            readings = (f"{read_as(each, label)[:30]!r} in {each}" for each in encodings)
+            readings = (f"{read_as(each, label)[:30]!r} in {each}" for each in (used, *rivals))
             raise InputError(
                 f"{source} is not UTF-8, and its encoding is ambiguous: one label is "
                 f"{' or '.join(readings)}. Save it as UTF-8, or name its encoding with --encoding, "

@@ -83,6 +83,16 @@ def test_a_few_accents_are_read_right_or_asked_about(read, tmp_path, name):
     assert name in read_text(tmp_path / "job")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("cp932", "寿司"), ("gb18030", "北京"), ("cp949", "서울")]
+)
+def test_a_lone_east_asian_name_is_not_read_as_accents(read, encoding, name):
+    text = "winner,loser\n" + f"{name},Bob\nAnna,Bob\nAnna,{name}\n" * 9
+    with pytest.raises(InputError, match=f"ambiguous.*{name}"):
+        read(text, saved_as=encoding)
+    assert name in read(text, saved_as=encoding, encoding=encoding).labels
+
+
 def test_doubt_about_the_encoding_of_an_unused_column_stops_nothing(read):
     assert read("winner,loser,remark\np,q,Hélène\n", "cp1252").labels == ["p", "q"]
 

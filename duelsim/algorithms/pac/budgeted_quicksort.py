@@ -54,14 +54,14 @@ def budgeted_quicksorts(
 @Entry
 def _count_places(place: Any, ends: Ints, above: Ints) -> None:
     """Add 1 for each sort and each pair of one block that it separates."""
-    start = 0
+    start, by_item = 0, place.T.copy()
     for end in ends:
         for i in range(start, end):
-            row = above[i, start:end]
-            for places in place:
-                own, others = places[i], places[start:end]
-                for j in range(len(row)):
-                    row[j] += own < others[j]
+            for j in range(start, end):
+                count = np.int32(0)
+                for sort in range(len(place)):
+                    count = np.int32(count + (by_item[i, sort] < by_item[j, sort]))
+                above[i, j] += count
         start = end
 
 

@@ -81,7 +81,8 @@ def _table_rows(grid: Grid) -> list[Row]:
     margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in table)
     if first and _could_be_header(rows[first - 1].cells[margin:], width - margin):
         table.insert(0, rows[first - 1])
-    is_short = len(table[0].cells) == width - 1
+    has_labels_last = {row.cells[-1] for row in table[1:]} == set(table[0].cells[margin:])
+    is_short = len(table[0].cells) == width - 1 and not has_labels_last
     if is_short and not any(map(_is_fraction, table[0].cells)) and table[0].cells[margin]:
         table[0].cells.insert(margin, "")  # R and pandas print no corner.
     has_blanks = width == 2 or any("" in row.cells[margin:] for row in table)

@@ -40,6 +40,7 @@ def read(tmp_path, text, **options):
         (BOTH.replace(",NA,Müller", ",na,MÜLLER"), NAMES),
         (BOTH.replace("\n", ",remark\n"), NAMES),
         ("007,NA,Müller,item\n0.5,0.6,0.75,007\n0.4,0.5,1,NA\n0.25,0,0.5,Müller\n", NAMES),
+        ("007,NA,Müller,\n0.5,0.6,0.75,007\n0.4,0.5,1,NA\n0.25,0,0.5,Müller\n", NAMES),
         (pd.DataFrame(P).to_csv(), ["0", "1", "2"]),
         (pd.DataFrame(P, NAMES).to_csv(), NAMES),
         (pd.DataFrame(P, NAMES, NAMES).to_string(), NAMES),

@@ -41,13 +41,15 @@ class PoolSearch:
         self._combination, self._need, self._simulator = combination, need, simulator
         self._largest, self._began, self._allowed = largest, simulator.seconds, simulator.left
         self._latest: Trial | None = None
+        self._verdict_so_far = "too_slow"
         self._is_open = combination.declaration.anytime and combination.settings.budget is None
 
     def answer(self) -> Proposal:
         try:
             return self._search()
         except TooSlow:
-            return too_slow(self._combination, self._need, self._simulator, self._latest)
+            known = too_slow(self._combination, self._need, self._simulator, self._latest)
+            return evolve(known, verdict=self._verdict_so_far)
 
     def _search(self) -> Proposal:
         too_few = 0
@@ -59,7 +61,10 @@ class PoolSearch:
             too_few = size
             if self._is_slow(size, runs):  # Without a budget, an anytime run grows with its pool.
                 return self._proposal("out_of_reach", size, runs)
-        return self._proposal("pool_limit", size, runs) if self._is_open else self._quickest()
+        if self._is_open:
+            return self._proposal("pool_limit", size, runs)
+        self._verdict_so_far = "pool_limit" if is_busy(runs) else "impossible"
+        return self._quickest()
 
     def _is_slow(self, size: int, runs: Runs) -> bool:
         needed = _RUNS_TO_SEARCH + self._need.fewest_runs

@@ -119,6 +119,8 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
     row, need = proposal.row(), proposal.need
     deadline, size = duration(need.deadline), row["measured_with"]
     seen = f"{success(need)} in {rate(row, 'success')} of {counted(row['runs'], 'run')}"
+    if not row["runs"]:
+        return _without_a_run(proposal)
     match proposal.verdict:
         case "impossible" if cheapest:
             return f"more annotators cannot make it both {good(need)} and done within {deadline}."
@@ -145,17 +147,6 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
             )
         case "unreliable":
             return f"it was only {seen}. --cheapest searches for settings that hold."
-        case "too_slow":
-            known = ""
-            if proposal.least_pool is not None:
-                votes, pool = (
-                    float(f"{x:.2g}") for x in (proposal.least_price, proposal.least_pool)
-                )
-                known = (
-                    f" It takes about {amount(votes)} votes, which is work for at least "
-                    f"{amount(pool)} annotators."
-                )
-            return f"a whole run is too slow to simulate.{known} More --effort waits longer."
         case "unconfirmed" if proposal.effort:
             return (
                 f"on a pool of {size:,} it was {seen}. Its runs are slow to simulate, so "
@@ -167,6 +158,18 @@ def _reason(proposal: Proposal, cheapest: bool) -> str | None:
             spent = amount(row["comparisons_mean"])
             return f"at {spent} votes it was {seen}. Try more --effort, or an easier --target."
     return None
+
+
+def _without_a_run(proposal: Proposal) -> str:
+    votes = ""
+    if proposal.least_pool is not None:
+        spent, pool = (float(f"{x:.2g}") for x in (proposal.least_price, proposal.least_pool))
+        votes = (
+            f" It takes about {amount(spent)} votes: work for at least {amount(pool)} annotators."
+        )
+    if proposal.verdict == "too_slow":
+        return f"a whole run is too slow to simulate.{votes} More --effort waits longer."
+    return f"no pool that is allowed can meet {duration(proposal.need.deadline)}.{votes}"
 
 
 def _setting(row: Row, cheapest: bool) -> str:

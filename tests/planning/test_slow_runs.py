@@ -94,8 +94,15 @@ def test_a_run_that_never_ends_costs_only_its_own_algorithm(allow, cheapest, tmp
     verdicts = dict(zip(plan["algorithm"], plan["verdict"], strict=True))
     assert verdicts == {"endless": "too_slow", "survey": "met"}
     if not cheapest:
-        assert "200,000 votes, which is work for at least 100" in plan_notes(plan._planned)[0]
+        assert "200,000 votes: work for at least 100" in plan_notes(plan._planned)[0]
     plan.report(tmp_path / "plan.html")
+
+
+def test_a_deadline_is_ruled_out_without_a_whole_run(allow):
+    allow(4)
+    plan = ds.plan(job(endless, latency=0.4), 1, 0.6, max_annotators=20, jobs=1)
+    assert plan.iloc[0]["verdict"] == "pool_limit"
+    assert "no pool that is allowed can meet 1 s" in plan_notes(plan._planned)[0]
 
 
 def test_an_algorithm_that_is_slower_than_its_votes_suggest_gets_fewer_runs(allow):

@@ -2,6 +2,9 @@
 
 Who wins a pair depends only on which side of 1/2 its draw falls, so one cached chance replaces a
 Beta draw. Pairs that have not met are fair coins, and one random number tosses a word of them.
+After one duel the winner's chance is 3/4, which is that duel's result half the time and otherwise
+a fair coin, so a second number settles those too. A tournament of 1,000 arms still takes 20,000
+numbers, and so makes them itself from one seed.
 """
 
 import math
@@ -13,7 +16,7 @@ from numpy.typing import NDArray
 from duelsim._support.arrays import Ints
 from duelsim._support.compiled import inlined, record
 
-_WORD = 48  # Arms in a word. A random double has 53 bits.
+_WORD = 60  # Arms in a word.
 _FIELD = 12  # Bits that hold a count of arms, of which a table has under 4,096.
 _FIELD_ONES = sum(1 << bit for bit in range(0, _WORD, _FIELD))
 _LOG_2 = math.log(2)
@@ -40,6 +43,15 @@ def draw_win(rng: np.random.Generator, edge: float) -> Any:
     return rng.random() - 0.5 < edge
 
 
+@inlined
+def _random_word(seed: int, index: int) -> Any:
+    """Return a word of a seed's stream, by SplitMix64 (Steele, Lea and Flood, 2014)."""
+    bits = np.uint64(seed + index) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(64 - _WORD))
+
+
 class Tournament(NamedTuple):
     """One draw of all pairs, made for as many arms as are needed. Sets of arms are words of bits.
 
@@ -47,16 +59,20 @@ class Tournament(NamedTuple):
     """
 
     meetings: NDArray[Any]
-    """Row ``i`` starts with the ``met_counts[i]`` arms that ``i`` has duelled, in order."""
-    met_counts: Ints
-    met: Ints
+    """Row ``i`` starts with the ``listed_counts[i]`` arms that it has duelled twice, in order."""
+    listed_counts: Ints
+    listed: Ints
     """Column ``i`` is the set of those arms."""
+    met: Ints
+    """The same for the arms that ``i`` has duelled at all."""
+    lost_first: Ints
+    """And for those that won their first duel against it."""
     turns: Ints
     """Each arm's turn, or the number of arms until it has had one."""
     undrawn: Ints
     """The set of arms that have had no turn."""
     beaten_by: Ints
-    """Column ``i`` is the set of unmet arms with a later turn that beat ``i``."""
+    """Column ``i`` is the set of unlisted arms with a later turn that beat ``i``."""
     tosses: Ints
     """Working space: one word of ``beaten_by``, turn by turn."""
     scores: Ints
@@ -68,8 +84,10 @@ def no_tournament(n: int) -> Tournament:
     words = math.ceil(n / _WORD)
     return Tournament(
         meetings=np.zeros((n, n), _MEETING),
-        met_counts=np.zeros(n, np.int64),
+        listed_counts=np.zeros(n, np.int64),
+        listed=np.zeros((words, n), np.int64),
         met=np.zeros((words, n), np.int64),
+        lost_first=np.zeros((words, n), np.int64),
         turns=np.zeros(n, np.int64),
         undrawn=np.zeros(words, np.int64),
         beaten_by=np.zeros((words, n), np.int64),
@@ -85,6 +103,11 @@ def _holds(sets: Ints, i: int, arm: int) -> Any:
 
 
 @inlined
+def _include(sets: Ints, i: int, arm: int) -> None:
+    sets[arm // _WORD, i] |= 1 << arm % _WORD
+
+
+@inlined
 def have_met(tournament: Tournament, i: int, j: int) -> Any:
     return _holds(tournament.met, i, j)
 
@@ -93,24 +116,27 @@ def have_met(tournament: Tournament, i: int, j: int) -> Any:
 def _position_of(tournament: Tournament, i: int, j: int) -> int:
     """Return where ``j`` stands, or would stand, among the meetings of ``i``."""
     at = 0
-    while at < tournament.met_counts[i] and tournament.meetings[i, at].opponent < j:
+    while at < tournament.listed_counts[i] and tournament.meetings[i, at].opponent < j:
         at += 1
     return at
 
 
 @inlined
 def _add_edge(tournament: Tournament, i: int, j: int, gain: float) -> None:
-    row, count, at = (
-        tournament.meetings[i],
-        tournament.met_counts[i],
-        _position_of(tournament, i, j),
-    )
     if not have_met(tournament, i, j):
-        tournament.met[j // _WORD, i] |= 1 << j % _WORD
-        tournament.met_counts[i] += 1
+        _include(tournament.met, i, j)
+        if gain < 0:
+            _include(tournament.lost_first, i, j)
+        return
+    row, count = tournament.meetings[i], tournament.listed_counts[i]
+    at = _position_of(tournament, i, j)
+    if not _holds(tournament.listed, i, j):
+        _include(tournament.listed, i, j)
+        tournament.listed_counts[i] += 1
         for later in range(count, at, -1):
             row[later] = row[later - 1]
-        row[at].opponent, row[at].edge = j, 0.0
+        row[at].opponent = j
+        row[at].edge = -0.25 if _holds(tournament.lost_first, i, j) else 0.25
     row[at].edge += gain
 
 
@@ -136,35 +162,43 @@ def draw_turns(
     tournament: Tournament, arms: Ints, start: int, end: int, rng: np.random.Generator
 ) -> None:
     """Give ``arms[start:end]`` the turns from ``start`` on, which makes their scores final."""
+    seed = int(rng.random() * (1 << 53))
     for word in range(len(tournament.undrawn)):
-        _toss_unmet(tournament, word, arms[start:end], rng)
+        _toss_unlisted(tournament, word, arms[start:end], seed)
+        seed += 2 * (end - start)
     for turn in range(start, end):
         i = arms[turn]
         tournament.turns[i], wins = turn, 0
-        for at in range(tournament.met_counts[i]):
+        for at in range(tournament.listed_counts[i]):
             meeting = tournament.meetings[i, at]
-            j = meeting.opponent
-            if tournament.turns[j] > turn:
-                meeting.won = draw_win(rng, meeting.edge)
-                wins += meeting.won
-                tournament.scores[j] += 1 - meeting.won
+            j = np.uint32(meeting.opponent)
+            # A branch on whose turn is earlier would be mispredicted, which costs more than a draw.
+            is_mine = tournament.turns[j] > turn
+            won = meeting.won = _random_word(seed, at) / (1 << _WORD) - 0.5 < meeting.edge
+            wins += is_mine & won
+            tournament.scores[j] += is_mine & (not won)
         tournament.scores[i] += wins
+        seed += tournament.listed_counts[i]
 
 
 @inlined
-def _toss_unmet(tournament: Tournament, word: int, arms: Ints, rng: np.random.Generator) -> None:
-    """Draw the pairs that have not met between ``arms`` and the arms of one word."""
+def _toss_unlisted(tournament: Tournament, word: int, arms: Ints, seed: int) -> None:
+    """Draw the pairs that have met at most once between ``arms`` and the arms of one word."""
     undrawn, first, count = tournament.undrawn[word], word * _WORD, 0
-    met, beaten_by, tosses = tournament.met[word], tournament.beaten_by[word], tournament.tosses
+    met, lost_first = tournament.met[word], tournament.lost_first[word]
+    listed, beaten_by = tournament.listed[word], tournament.beaten_by[word]
+    tosses = tournament.tosses
     while count < len(arms):
-        i = arms[count]
+        i = np.uint32(arms[count])
         if first <= i < first + _WORD:
-            undrawn ^= 1 << (i - first)
+            undrawn ^= 1 << (int(i) - first)
         if not undrawn:
             break
-        unmet = undrawn & ~met[i]
-        beaten_by[i] = tosses[count] = lost = int(rng.random() * (1 << _WORD)) & unmet
-        tournament.scores[i] += _count_bits(unmet ^ lost)
+        opponents = undrawn & ~listed[i]
+        coins, as_before = _random_word(seed, 2 * count), _random_word(seed, 2 * count + 1) & met[i]
+        lost = opponents & (as_before & lost_first[i] | ~as_before & coins)
+        beaten_by[i] = tosses[count] = lost
+        tournament.scores[i] += _count_bits(opponents ^ lost)
         count += 1
     tournament.undrawn[word] = undrawn
     # Each bit that is set is a win for that bit's arm. One sum counts several, in separate fields.
@@ -189,7 +223,7 @@ def _count_bits(bits: int) -> int:
 def beats(tournament: Tournament, i: int, j: int) -> Any:
     """Return whether ``i`` beats another arm ``j``, once either has had its turn."""
     early, late = (i, j) if tournament.turns[i] < tournament.turns[j] else (j, i)
-    if have_met(tournament, i, j):
+    if _holds(tournament.listed, i, j):
         early_wins = tournament.meetings[early, _position_of(tournament, early, late)].won == 1
     else:
         early_wins = not _holds(tournament.beaten_by, early, late)

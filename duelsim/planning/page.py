@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from duelsim.crowd.annotator import Annotator
+from duelsim.crowd.annotator import Annotator, Crowd
 from duelsim.evaluators.pool import Pool
 from duelsim.planning import what_if, wording
 from duelsim.planning.planner import Planned, has_feature
@@ -58,7 +58,7 @@ def write_plan_page(planned: Planned, path: Path, force: bool) -> None:
 
 def _briefing(proposal: Proposal, planned: Planned) -> Briefing:
     design, row, is_met = proposal.sample.design, proposal.row(), proposal.verdict == "met"
-    people = what_if.people(proposal, planned.simulator) if is_met else None
+    people = _people(proposal) if is_met else None
     worse = what_if.worse_crowds(proposal, planned.simulator) if is_met else []
     terms = {
         "The task": _task_in_full(proposal),
@@ -76,6 +76,13 @@ def _briefing(proposal: Proposal, planned: Planned) -> Briefing:
         worse[0]["runs"] if worse else 0,
         wording.feature_worth(proposal, planned),
     )
+
+
+def _people(proposal: Proposal) -> tuple[float, float] | None:
+    """Return how many persons take part in a run, and their hours on duty."""
+    runs = proposal.sample.runs
+    persons, hours = float(runs["people"].mean()), float(runs["person_hours"].mean())
+    return (persons, hours) if proposal.sample.design.annotators and persons > 0 else None
 
 
 def _task(design: Combination) -> str:
@@ -248,6 +255,12 @@ def _crowd(proposal: Proposal, people: tuple[float, float] | None) -> str:
         if (mean := np.mean(each)) >= 0.005
     ]
     sentences = [f"{', and '.join(faults)}." if faults else "The plan assumes that nobody guesses."]
+    crowd = kinds[0]
+    if len(kinds) == 1 and isinstance(crowd, Crowd) and crowd.spammers and crowd.spammer_time < 1:
+        sentences.append(
+            f"A spammer votes {1 / crowd.spammer_time:.1f} times as fast as the others, so they "
+            "cast more than their share of the votes."
+        )
     if any(kind.taste for kind in kinds):
         sentences.append("Each has a taste of their own, so it takes many to find the common view.")
     if people:

@@ -69,18 +69,6 @@ def worse_crowds(proposal: Proposal, simulator: Simulator) -> list[Row]:
     return rows if len(rows) == len(WORSE_CROWDS) else []
 
 
-def people(proposal: Proposal, simulator: Simulator) -> tuple[float, float] | None:
-    """Return how many persons take part in a run, and their hours on duty."""
-    design = proposal.sample.design
-    if not design.annotators or not (count := _affordable(proposal, simulator, _FOR_A_TIME)):
-        return None
-    setup = design.setup()
-    runs = [setup.simulate(number) for number in search_seeds(0, count)]
-    counts = [(run.people, run.person_hours or 0.0) for run in runs if run.people is not None]
-    persons, hours = np.mean(counts, axis=0).tolist() if counts else (0, 0)
-    return (persons, hours) if persons else None
-
-
 def _worse(pool: Pool, guesses: float = 0.0, slower: float = 1.0) -> Pool:
     def slowed(latency: Latency) -> Latency:
         if slower == 1:
@@ -89,7 +77,11 @@ def _worse(pool: Pool, guesses: float = 0.0, slower: float = 1.0) -> Pool:
 
     def worse(person: Annotator) -> Annotator:
         latency = slowed(person.latency or pool.latency or Constant(1.0))
-        return evolve(person, latency=latency, spam=min(person.spam + guesses, 1.0))
+        changes: dict[str, Any] = {"latency": latency, "spam": min(person.spam + guesses, 1.0)}
+        if stint := getattr(person, "stint_seconds", None):
+            # Or a slower crowd would be one of more people, whose tastes average out better.
+            changes["stint_seconds"] = slower * stint
+        return evolve(person, **changes)
 
     if isinstance(pool.annotators, int):
         return evolve(pool, latency=None, crowd=worse(pool.crowd or Annotator()))

@@ -52,7 +52,8 @@ class Comparison(NamedTuple):
         standing = _STANDING.get(self.measure.name, f"the {self.measure.title} is {{}}")
         text = standing.format(self.measure.text(first.row))
         if cost := first.row["cost_mean"]:
-            text += f", and the whole run costs {money(cost, currency)}"
+            # The measure comes last, because the next sentences call it "that".
+            text = f"the whole run costs {money(cost, currency)}, and {text}"
         found = [f"With “{first.name}”, {text}." if others else f"{capital(text)}."]
         found += [self._about(each, currency) for each in self.ranked[:_MOST_DESCRIBED]]
         if len(others) > _MOST_DESCRIBED:

@@ -9,6 +9,7 @@ import tomllib
 import pytest
 
 import duelsim as ds
+from duelsim.planning.what_if import _worse
 from tests.planning.test_cheapest import POOL, P, chance, majority, plan, running_majority
 
 QUICK = {"effort": 0.02, "jobs": 1}
@@ -182,3 +183,13 @@ def test_the_page_says_what_the_job_is_and_what_a_worse_crowd_does(tmp_path):
     assert 60 < int(re.search(r"very best item in (\d+)%", text)[1]) < 100
     assert re.search(r"As planned 100% 100% .* as long \S+ 0% ", text)
     assert list(found.figures()) == ["time_against_annotators"]
+
+
+def test_a_slower_crowd_on_the_page_is_not_one_of_more_people():
+    pool = ds.Pool(4, crowd=ds.Crowd(2.0, stint_seconds=20))
+    rank, model = ds.algorithms.random_pairs, ds.models.thurstone(5)
+    usual, slower = (
+        ds.simulate(rank, model, each, budget=4000, seed=1) for each in (pool, _worse(pool, 0, 2))
+    )
+    assert slower.wall_clock == pytest.approx(2 * usual.wall_clock, rel=0.01)
+    assert slower.people == pytest.approx(usual.people, abs=4 * (2 * usual.people) ** 0.5)

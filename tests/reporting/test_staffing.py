@@ -49,6 +49,8 @@ def test_the_page_names_the_shift_and_what_each_option_buys(half_a_day, tmp_path
         'alt="A typical run: today"',
     ]
     assert sorted(said, key=page.index) == said
+    assert "Kendall tau of the best guess" in page
+    assert "Error of the best guess" not in page  # It would be a flat line.
     change = half_a_day.compare("20 more at night", "today", "turnaround_p90").iloc[0]
     assert change["high"] < -change["second"] / 2
 

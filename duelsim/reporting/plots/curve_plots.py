@@ -77,6 +77,10 @@ def guess_plot(curves: list[Curves], left_out: int, along: int, metric: str) -> 
         for each in curves
         if (runs := each.guesses.get(metric)) and all(len(run) for run in runs)
     ]
+    # A long ranking always has one clear pair out of order, so its error never moves.
+    values = [run[:, 1] for _, runs in lines for run in runs]
+    if values and np.allclose(np.concatenate(values), values[0][0], rtol=0.02):
+        return None
     what = METRICS[metric].title
     title = f"{capital(what)} of the best guess as {'time passes' if along else 'votes come in'}"
     return _plot(title, f"mean {what}", lines, along, left_out, stepwise=True)

@@ -263,6 +263,11 @@ def _crowd(proposal: Proposal, people: tuple[float, float] | None) -> str:
         )
     if any(kind.taste for kind in kinds):
         sentences.append("Each has a taste of their own, so it takes many to find the common view.")
+    pool = design.setup().evaluator
+    if getattr(pool, "panel", False):
+        sentences.append(f"The same {design.annotators:,} serve throughout, and share the votes.")
+    if quota := getattr(pool, "quota", None):
+        sentences.append(f"Nobody casts more than {counted(quota, 'vote')}.")
     if people:
         persons, hours = people
         if round(persons) > (design.annotators or 1):

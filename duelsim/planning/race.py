@@ -108,7 +108,7 @@ class Candidate(abc.ABC):
         if self._ending is None:
             self.search.reject(sample)
             self._reprice()
-            if self.search.is_exhausted:
+            if self.search.is_exhausted and self._too_late is None:
                 self._ending = self._proposal("unconfirmed")
         return self._ending is not None and self._ending.verdict == "met"
 

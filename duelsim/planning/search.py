@@ -152,8 +152,8 @@ class Search:
         if self._bottom > self._top:
             return True
         top = self.knob.levels[self._top]
-        if self._highest_level < top or not self._misses.total():
-            return False
+        if max(+self._misses, default=-1) < self._top:
+            return False  # The curve alone is no proof, until a run so high has missed.
         return bool(self.low > top or (self.likely > top and self.is_settled))
 
     def limit(self, level: float) -> None:

@@ -8,6 +8,7 @@ pool that is on time with that, and goes on there, since the pool changes both a
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from duelsim.planning.pools import is_busy
 from duelsim.planning.proposal import Proposal
@@ -48,7 +49,16 @@ class SpendingCandidate(Candidate):
         """Whether the pool is only the best there is, and leaves a few runs late."""
         self._first_on_pool = 0
         """Among the samples that the search has tried."""
-        self.search = Search(self._knob(), need.ends_well, self._standard, need, simulator)
+        self.search = Search(self._knob(), self._had_enough, self._standard, need, simulator)
+
+    def _had_enough(self, runs: Runs) -> NDArray[np.bool_]:
+        """Return which runs show that their spending suffices.
+
+        If the pool ran out of people and the answer was good even so, the budget was too large for
+        the pool. To count that as a miss would send the search to larger budgets still.
+        """
+        ran_out = (runs["stop_reason"] == b"stalled") & self.design.declaration.needs_budget
+        return self._need.ends_well(runs) | (ran_out & self._need.good(runs))
 
     def _knob(self) -> Knob:
         design = self.design

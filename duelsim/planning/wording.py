@@ -257,7 +257,7 @@ def _reason(proposal: Proposal, planned: Planned) -> str:
             time = "are too few" if need.runs_to_deadline else time
             more = "A larger pool may do."
             if proposal.pool_needed:
-                more = f"It takes about {proposal.pool_needed:,}."
+                more = f"It takes about {proposal.pool_needed:,} of them."
             return f"the most allowed, {counted(size, 'annotator')}, {time}. {more}"
         case "unfinished":
             return "too many runs use up the budget, stall or give up."

@@ -121,6 +121,15 @@ def test_a_panel_keeps_its_size():
     assert plan(majority, keys=keys, deadline=None)["annotators"][0] == 7
 
 
+@pytest.mark.parametrize(("quota", "verdict"), [(19, "met"), (10, "pool_limit")])
+def test_a_panel_is_too_small_only_if_all_its_votes_are_too_few(quota, verdict):
+    """The target takes about 150 votes. On its way there, the search tries 240."""
+    panel = POOL | {"annotators": 10, "panel": True, "quota": quota}
+    keys = {"model": {"kind": "thurstone", "n": 30}, "evaluator": panel}
+    found = plan("random_pairs", keys=keys, deadline=None, target="tau=0.55", **QUICK)
+    assert found["verdict"][0] == verdict
+
+
 def test_a_cheap_judge_is_worth_what_the_plan_costs_without_it():
     gap = math.log(P / (1 - P))
     model = {"kind": "bradley_terry", "scores": [gap, 0], "feature_correlation": 1.0}

@@ -58,7 +58,7 @@ class SpendingCandidate(Candidate):
         the pool. To count that as a miss would send the search to larger budgets still.
         """
         ran_out = (runs["stop_reason"] == b"stalled") & self.design.declaration.needs_budget
-        return self._need.ends_well(runs) | (ran_out & self._need.good(runs))
+        return np.asarray(self._need.ends_well(runs) | (ran_out & self._need.good(runs)))
 
     def _knob(self) -> Knob:
         design = self.design

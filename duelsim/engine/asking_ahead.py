@@ -14,72 +14,16 @@ from typing import Any
 from duelsim._support.compiled import inlined
 from duelsim.engine.boundary_cache import decide
 from duelsim.engine.codes import NONE
-from duelsim.engine.queue_state import AHEAD, NEVER, NOWHERE, OVERTIME, RequestQueue
-
-
-@inlined
-def lacks_blocks(queue: RequestQueue) -> bool:
-    """Whether there may be too few for another vote, and for giving back those in flight."""
-    header = queue.header[0]
-    return bool(header.blocks_in_use + header.in_flight + 4 > len(queue.blocks))
-
-
-@inlined
-def new_block(queue: RequestQueue, row: Any) -> int:
-    header = queue.header[0]
-    index: int = header.free_block
-    if index != NONE:
-        header.free_block = queue.blocks[index].next
-    else:
-        index = header.fresh_block
-        header.fresh_block += 1
-    header.blocks_in_use += 1
-    queue.requests[row.request].has_blocks = True
-    queue.blocks[index].next = NONE
-    return index
-
-
-@inlined
-def free_block(queue: RequestQueue, index: int) -> int:
-    """Free a block, and return the one after it."""
-    header, following = queue.header[0], queue.blocks[index].next
-    queue.blocks[index].next, header.free_block = header.free_block, index
-    header.blocks_in_use -= 1
-    return int(following)
-
-
-@inlined
-def free_blocks(queue: RequestQueue, row: Any) -> None:
-    while row.first_block != NONE:
-        row.first_block = free_block(queue, row.first_block)
-    while row.again != NONE:
-        row.again = free_block(queue, row.again)
-
-
-@inlined
-def move_row(queue: RequestQueue, index: int, to: int) -> None:
-    """Take a row out of any list that it is in, and put it last in another, or NOWHERE."""
-    rows, tests, lists, row = queue.rows, queue.tests, queue.lists, queue.rows[index]
-    if row.waits <= OVERTIME:
-        queue.header[0].listed_rows -= 1
-        previous = tests[index].previous
-        if previous == NONE:
-            lists[row.waits, 0] = row.next
-        else:
-            rows[previous].next = row.next
-        if row.next == NONE:
-            lists[row.waits, 1] = previous
-        else:
-            tests[row.next].previous = previous
-    row.waits = to
-    if to <= OVERTIME:
-        queue.header[0].listed_rows += 1
-        previous = tests[index].previous = lists[to, 1]
-        row.next, lists[to, 1] = NONE, index
-        if previous == NONE:
-            lists[to, 0] = index
-        else:
-            rows[previous].next = index
+from duelsim.engine.request_queue import (
+    AHEAD,
+    NEVER,
+    NOWHERE,
+    OVERTIME,
+    RequestQueue,
+    free_block,
+    free_blocks,
+    new_block,
+)
 
 
 @inlined

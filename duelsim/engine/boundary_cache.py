@@ -37,9 +37,9 @@ _rule_numbers = itertools.count(1)
 
 
 @functools.lru_cache(maxsize=4096)
-def register(rule: Rule) -> tuple[int, int, bool]:
-    """Return the number by which kernels know a rule, its last vote, and whether it is steady."""
-    return next(_rule_numbers), rule.last_vote, rule.steady
+def register(rule: Rule) -> tuple[int, bool]:
+    """Return the number by which kernels know a rule, and whether it is steady."""
+    return next(_rule_numbers), rule.steady
 
 
 @inlined

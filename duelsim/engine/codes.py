@@ -6,6 +6,10 @@ NONE = -1
 ANYONE_CODE = -1
 THUMB = -2
 
+# The rows of a batch's pairs, and those of its tallies. Each pair has a column in both.
+A, B, LIMIT = range(3)
+WINS, VOTES, WON, DECIDED = range(4)
+
 # What came of a vote, in the order of `SHARES`. For a thumb, LEFT is up and RIGHT is down.
 LEFT = 0
 RIGHT = 1

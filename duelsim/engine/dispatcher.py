@@ -20,19 +20,28 @@ from duelsim.engine import boundary_cache
 from duelsim.engine.codes import (
     BLOCKS_FULL,
     BOUNDS_MISSING,
+    DECIDED,
     ELIGIBILITY_FULL,
+    LIMIT,
     NONE,
     PLAY,
     POLICY_DONE,
     POLL,
     TRACE_FULL,
+    VOTES,
+    WINS,
+    WON,
+    A,
+    B,
 )
 from duelsim.engine.lanes import PENDING, Lane
 from duelsim.engine.outcome import Outcome
 from duelsim.engine.playing import PROGRESS, Playing
-from duelsim.engine.queue_state import (
+from duelsim.engine.request_parsing import BadYield, Batch, batch_answer, parse_poll, parse_request
+from duelsim.engine.request_queue import (
     BLOCK,
     HEADER,
+    LIST,
     NEVER,
     OVERTIME,
     REQUEST,
@@ -41,15 +50,18 @@ from duelsim.engine.queue_state import (
     TICKET,
     TRACED_VOTE,
     RequestQueue,
+    collect,
+    discard,
+    next_wanted,
+    post,
 )
-from duelsim.engine.request_parsing import BadYield, batch_answer, parse_poll, parse_request
-from duelsim.engine.request_queue import collect, discard, next_wanted, post
 from duelsim.engine.run_context import RunContext
 from duelsim.engine.sleepers import Sleepers
 from duelsim.engine.streams import Stream, stream
 from duelsim.engine.trace import VoteTrace, check_trace_size
 from duelsim.engine.work_rules import MAX_SPECULATION, nobody_may
 from duelsim.protocol.requests import Play, Poll, Verdict, Vote
+from duelsim.protocol.rules import Rule
 
 # Sums of latencies carry rounding error, and an answer exactly at the deadline must count.
 _DEADLINE_TOLERANCE = 1e-9
@@ -107,7 +119,7 @@ class Dispatcher:
             np.empty(64, PROGRESS),
             np.empty(256, ROW),
             np.empty(256, TEST),
-            np.full((OVERTIME + 1, 2), NONE, np.int64),
+            np.array([(NONE, NONE)] * (OVERTIME + 1), LIST),
             np.empty(16, BLOCK),
             np.empty(tickets, TICKET),
             np.empty(4096 if context.settings.trace else 0, TRACED_VOTE),
@@ -118,8 +130,10 @@ class Dispatcher:
             stream(context.settings.seed, Stream.SIDES),
         )
         self.handle = _wrap.call(self.queue)
-        self._open: dict[int, tuple[Lane, int, tuple[int, ...], Any]] = {}
-        """By slot: the lane, the serial number, a batch's shape, and any rule, Poll or Playing."""
+        self._open: dict[int, tuple[Lane, int, tuple[int, ...], Rule | None]] = {}
+        """By slot: the lane, the serial number, a batch's shape and a test's rule."""
+        self._plays: dict[int, Playing] = {}
+        self._polls: dict[int, Poll] = {}
         self._serial = 0
         self._used = 0
         self._used_requests: list[int] | None = [] if context.settings.trace else None
@@ -138,14 +152,16 @@ class Dispatcher:
         self.lanes.run()
 
     def submit(self, lane: Lane, request: Any) -> Any:
-        a, b, limit, rule = parse_request(request, self.lanes.arrived)
-        if b is None:
-            pairs, shape = a, limit
+        parsed = parse_request(request, self.lanes.arrived)
+        if type(parsed) is Batch:
+            pairs, shape, rule = parsed.pairs, parsed.shape, parsed.rule
         else:
-            pairs, shape, view = self._pair, (), self._pair_view
-            view[0], view[1], view[2] = a, b, limit
-        number = 0 if rule is None else boundary_cache.register(rule)[0]
-        # What `_post` does, without the call, which is a tenth of the cost of a single vote.
+            pairs, shape, pair = self._pair, (), self._pair_view
+            pair[A], pair[B], pair[LIMIT], rule = parsed
+        number = 0
+        if rule is not None:
+            number, _ = boundary_cache.register(rule)
+        # What `_post` does, without the call, which is a twentieth of the cost of a single vote.
         slot = _post.call(self.handle, pairs, number, self._serial)
         if slot == NONE:
             self._post(lane, pairs, number, shape, rule)
@@ -166,53 +182,58 @@ class Dispatcher:
     def poll(self, lane: Lane, request: Poll) -> Any:
         a, b = parse_poll(request, self.lanes.arrived)
         self._pair[:, 0] = a, b, 1
-        return self._post(lane, self._pair, POLL, (), Poll(a, b))
+        self._post(lane, self._pair, POLL)
+        self._polls[lane.ticket] = Poll(a, b)
+        return PENDING
 
     def play(self, lane: Lane, request: Play) -> None:
         playing = Playing(request, self.context.n)
         rows = np.full((3, playing.lanes), NONE)
-        rows[2] = np.arange(playing.lanes) < playing.first_lanes
-        self._post(lane, rows, PLAY, (), playing)
-        progress, row = (
-            self.queue.progress[lane.ticket],
-            self.queue.requests[lane.ticket]["first_row"],
-        )
+        rows[LIMIT] = np.arange(playing.lanes) < playing.first_lanes
+        self._post(lane, rows, PLAY)
+        self._plays[lane.ticket] = playing
+        progress = self.queue.progress[lane.ticket]
+        row = self.queue.requests[lane.ticket]["first_row"]
         playing.begin(progress)
         if playing.first_lanes < playing.lanes:
             for _ in range(playing.first_lanes - 1):
                 row = self.queue.rows[row]["sibling"]
             progress["last_lane"] = row
 
-    def _post(self, lane: Lane, pairs: Ints, number: int, shape: Any, rule: Any) -> Any:
+    def _post(
+        self,
+        lane: Lane,
+        pairs: Ints,
+        number: int,
+        shape: tuple[int, ...] = (),
+        rule: Rule | None = None,
+    ) -> None:
         while (slot := _post.call(self.handle, pairs, number, self._serial)) == NONE:
             self._make_room(pairs.shape[1])
         lane.ticket, self._open[slot] = slot, (lane, self._serial, shape, rule)
         self._serial += 1
-        return PENDING
 
     def deliver(self, slot: int) -> None:
         """Send a finished request's answer to its lane, and run whatever that sets going."""
         lane, serial, shape, rule = self._open.pop(slot)
-        lane.ticket = None
+        lane.ticket, tally = None, self._tally_view
         answer: Any
         if shape:
             tallies = np.empty((1 if rule is None else 4, math.prod(shape)), np.int64)
             self._used += _collect.call(self.handle, slot, tallies)
             answer = batch_answer(tallies, shape, rule)
-        elif rule is None:
-            self._used += _collect.call(self.handle, slot, self._tally)
-            answer = self._tally_view[0]
-        elif type(rule) is Playing:
-            answer = self._drop(slot, rule)
+        elif slot in self._plays:
+            answer = self._drop(slot)
         else:
             self._used += _collect.call(self.handle, slot, self._tally)
-            tally = self._tally_view
-            if type(rule) is Poll:
-                *_, annotator, tie = self.queue.progress[slot].item()
-                winner, loser = (rule.a, rule.b) if tally[0] else (rule.b, rule.a)
-                answer = Vote(1, winner, loser, tie == 1, annotator)
+            if rule is not None:
+                answer = Verdict(tally[WON] == 1, tally[DECIDED] == 1, tally[WINS], tally[VOTES])
+            elif slot in self._polls:
+                poll, progress = self._polls.pop(slot), self.queue.progress[slot]
+                winner, loser = (poll.a, poll.b) if tally[WINS] else (poll.b, poll.a)
+                answer = Vote(1, winner, loser, bool(progress["tie"]), int(progress["annotator"]))
             else:
-                answer = Verdict(tally[2] == 1, tally[3] == 1, tally[0], tally[1])
+                answer = tally[WINS]
         if self._used_requests is not None:
             self._used_requests.append(serial)
         self.lanes.resume(lane, answer)
@@ -227,11 +248,13 @@ class Dispatcher:
         if slot == _ASLEEP:
             self._sleepers.drop_closed()
         else:
-            self._drop(slot, self._open.pop(slot)[3])
+            del self._open[slot]
+            self._polls.pop(slot, None)
+            self._drop(slot)
 
-    def _drop(self, slot: int, rule: Any) -> int:
+    def _drop(self, slot: int) -> int:
         """Free a request, and return how many of its votes a policy has used."""
-        used = int(self.queue.progress[slot]["answered"]) if type(rule) is Playing else 0
+        used = int(self.queue.progress[slot]["answered"]) if self._plays.pop(slot, None) else 0
         self._used += used
         _discard.call(self.handle, slot)
         return used
@@ -272,25 +295,23 @@ class Dispatcher:
         elif status == ELIGIBILITY_FULL:
             self.restrict(with_room(self.queue.eligibility))
         elif status == BOUNDS_MISSING:
-            request, rule, votes = (
-                self.queue.requests[slot],
-                self._open[slot][3],
-                int(row["handed"]) + 1,
-            )
+            _, _, _, rule = self._open[slot]
+            number = int(self.queue.requests[slot]["rule"])
+            assert rule is not None
             self._misses += 1
             if min(self._misses, len(self._open)) > self._cache.size // 2:
                 # Open tests take turns, so with too few blocks each would evict the next one's.
                 self._cache = boundary_cache.BoundaryCache(4 * self._cache.size)
                 self._replace(boundaries=self._cache.boundaries)
-            self._cache.load(rule, int(request["rule"]), 0, votes)
+            self._cache.load(rule, number, level=0, votes=int(row["handed"]) + 1)
         elif status == TRACE_FULL:
             size = len(self.queue.trace)
             check_trace_size(size + 1)
             self.grow("trace", min(2 * size, MAX_TRACE_ROWS))
         elif status != POLICY_DONE:
-            lane, _, _, playing = self._open[slot]
+            lane, _, _, _ = self._open[slot]
             try:
-                playing.attend(status, self.queue.progress[slot])
+                self._plays[slot].attend(status, self.queue.progress[slot])
             except Exception as error:
                 self.lanes.throw(lane, error)
             self.lanes.run()
@@ -300,9 +321,8 @@ class Dispatcher:
         if table is not self.queue.eligibility:
             self.context.eligibility = table
             self._replace(eligibility=table)
-            for slot, (*_, rule) in self._open.items():
-                if type(rule) is Playing:
-                    rule.call_back_soon(self.queue.progress[slot])
+            for slot, playing in self._plays.items():
+                playing.call_back_soon(self.queue.progress[slot])
 
     def wanted_pair(self) -> tuple[int, int] | None:
         """Return the items of the vote whose turn it is, unless a policy has yet to choose them."""
@@ -334,8 +354,7 @@ class Dispatcher:
             log = VoteTrace(self.queue.trace[: self.header["traced"]], self._used_requests)
         wait = float(self.header["waited"]) / max(int(self.header["handed"]), 1)
         # A policy that is cut short has still used the votes that came back.
-        plays = [slot for slot, (*_, rule) in self._open.items() if type(rule) is Playing]
-        used = self._used + sum(int(self.queue.progress[slot]["answered"]) for slot in plays)
+        used = self._used + sum(int(self.queue.progress[slot]["answered"]) for slot in self._plays)
         if self.context.arrivals is not None:
             by_label = self.context.rows.argsort()
             figures |= {

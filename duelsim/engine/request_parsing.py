@@ -1,23 +1,34 @@
 """Check the vote requests that algorithms yield, and put them in the form that kernels take."""
 
 import reprlib
-from typing import Any
+from typing import Any, final
 
 import numpy as np
+from attrs import define
 
 from duelsim._support.arrays import Ints
 from duelsim._support.compiled import Entry
 from duelsim._support.limits import MAX_BATCH_PAIRS, MAX_VOTES
 from duelsim._support.validate import as_array
-from duelsim.engine.codes import ANYONE_CODE, THUMB
+from duelsim.engine.codes import ANYONE_CODE, LIMIT, THUMB, WINS, A, B
 from duelsim.protocol.requests import ANYONE, Compare, CompareUntil, Poll, Verdict
 from duelsim.protocol.rules import Rule
 
-ParsedRequest = tuple[Any, Any, Any, Rule | None]
-"""``(a, b, limit, rule)`` for one pair, or ``(pairs, None, shape, rule)`` for a batch.
 
-``pairs`` has the rows ``a``, ``b`` and ``limit``, and a column for each pair.
-"""
+@final
+@define
+class Batch:
+    """A request for an array of pairs."""
+
+    pairs: Ints
+    """The rows A, B and LIMIT, with a column for each pair."""
+    shape: tuple[int, ...]
+    """That of its answer."""
+    rule: Rule | None
+
+
+ParsedRequest = tuple[Any, Any, Any, Rule | None] | Batch
+"""One pair is ``(a, b, limit, rule)``, since a plain tuple is the quickest thing to make."""
 
 
 class BadYield(Exception):
@@ -39,33 +50,35 @@ def parse_request(request: Any, items: int) -> ParsedRequest:
             )
         limit = rule.last_vote
     else:
-        return _read_any(request.item, 0, THUMB, request.times, None, items)
+        return _parse_any(request.item, 0, request.times, None, items, opponent=THUMB)
     if b is ANYONE:
-        return _read_any(a, 0, ANYONE_CODE, limit, rule, items)
+        return _parse_any(a, 0, limit, rule, items, opponent=ANYONE_CODE)
     if (
         (type(a) in _WHOLE and 0 <= a < items)
         and (type(b) in _WHOLE and 0 <= b < items)
         and (type(limit) in _WHOLE and 0 <= limit <= MAX_VOTES)
     ):
         return a, b, limit, rule
-    return _read_any(a, b, 0, limit, rule, items)
+    return _parse_any(a, b, limit, rule, items)
 
 
 def parse_poll(request: Poll, items: int) -> tuple[int, int]:
     """Return the two items of a ``Poll``."""
-    a, b, *_ = parse_request(Compare(request.a, request.b), items)
-    if b is None or b < 0:
-        raise BadYield("Poll takes two items. For several votes, poll from parallel lanes.")
-    return int(a), int(b)
+    parsed = parse_request(Compare(request.a, request.b), items)
+    if type(parsed) is not Batch:
+        a, b, _, _ = parsed
+        if b != ANYONE_CODE:
+            return int(a), int(b)
+    raise BadYield("Poll takes two items. For several votes, poll from parallel lanes.")
 
 
 _WHOLE = frozenset({int, np.int64})
 
 
-def _read_any(
-    a: Any, b: Any, code: int, limit: Any, rule: Rule | None, items: int
+def _parse_any(
+    a: Any, b: Any, limit: Any, rule: Rule | None, items: int, opponent: int | None = None
 ) -> ParsedRequest:
-    """Handle every form of request. A non-zero ``code`` takes the place of ``b``."""
+    """Handle every form of request. An ``opponent`` is a code that takes the place of ``b``."""
     a, b, limit = _whole(a, "an item"), _whole(b, "an item"), _whole(limit, "times")
     try:
         spread = np.broadcast(a, b, limit)
@@ -78,10 +91,10 @@ def _read_any(
             f"{MAX_BATCH_PAIRS:,}. Split it, or repeat pairs with times=."
         )
     pairs = np.empty((3, *spread.shape), np.int64)
-    pairs[0], pairs[1], pairs[2] = a, b, limit
+    pairs[A], pairs[B], pairs[LIMIT] = a, b, limit
     pairs = pairs.reshape(3, spread.size)
     row, value = _first_fault.call(pairs, items)
-    if row == 2:
+    if row == LIMIT:
         raise BadYield(f"times is {value:,}, but it must be between 0 and {MAX_VOTES:,}.")
     if row >= 0:
         known = f"Items so far are 0 to {items - 1}" if items else "No item has arrived"
@@ -89,10 +102,10 @@ def _read_any(
             f"item {value} is unknown. {known}: take them from task.items, or from NextItem() "
             "if they arrive over time."
         )
-    if code:
-        pairs[1] = code
+    if opponent is not None:
+        pairs[B] = opponent
     if spread.shape:
-        return pairs, None, spread.shape, rule
+        return Batch(pairs, spread.shape, rule)
     a, b, limit = pairs[:, 0].tolist()
     return a, b, limit, rule
 
@@ -110,7 +123,7 @@ def _whole(value: Any, name: str) -> Any:
 @Entry
 def _first_fault(pairs: Ints, items: int) -> tuple[int, int]:
     for row in range(3):
-        end = items if row < 2 else MAX_VOTES + 1
+        end = MAX_VOTES + 1 if row == LIMIT else items
         for value in pairs[row]:
             if not 0 <= value < end:
                 return row, value
@@ -118,11 +131,8 @@ def _first_fault(pairs: Ints, items: int) -> tuple[int, int]:
 
 
 def batch_answer(tallies: Ints, shape: tuple[int, ...], rule: Rule | None) -> Any:
-    """Return what a batch is sent, from the rows ``(wins, votes, won, decided)``.
-
-    Without a rule, only the first row need be there.
-    """
+    """Return what a batch is sent, from its tallies. Without a rule, WINS is row enough."""
     if rule is None:
-        return tallies[0].reshape(shape)
+        return tallies[WINS].reshape(shape)
     wins, votes, won, decided = tallies.reshape(4, *shape)
     return Verdict(won.astype(bool), decided.astype(bool), wins, votes)

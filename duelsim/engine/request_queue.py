@@ -1,77 +1,242 @@
-"""The queue of open requests: hand out a vote, take in an answer.
-
-These compiled operations hold the rules of the engine, once, for the pool's kernel and for
-``Session``. They know neither the truth nor who answers.
+"""The queue of open requests: its arrays, and how requests enter, wait in and leave it.
 
 A request has a row for each of its pairs. Requests that are sure to need a vote take turns in one
-linked queue, and so do the rows within each. Tests that ask ahead wait in the lists of
-``asking_ahead``.
+linked queue, and so do the rows within each. Tests that ask ahead wait in three further lists.
+``voting`` hands the votes out and takes the answers in.
 
 A ``Play`` has a row for each of its lanes. Such a row has no items until its turn comes and the
 policy chooses duel ``t``. It then stands for vote ``t`` of ``t``, and starts afresh after it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from duelsim._support.compiled import inlined
-from duelsim._support.eligibility import ALLOWED, count_vote, has_reached_quota, is_full, objection
-from duelsim.engine.asking_ahead import (
-    add_vote,
-    begin,
-    count_answer,
-    free_block,
-    free_blocks,
-    lacks_blocks,
-    list_for,
-    move_row,
-    new_block,
+from duelsim._support.compiled import inlined, record
+from duelsim._support.eligibility import Eligibility
+from duelsim.engine.boundary_cache import BoundaryTable, decide
+from duelsim.engine.codes import DECIDED, LIMIT, NONE, VOTES, WINS, WON, A, B
+from duelsim.engine.ledger import Ledger
+
+NEVER = 1 << 62
+
+# Where a row waits for an annotator. The first three are lists of their own, in order of priority,
+# except that the requests' turns come after URGENT.
+URGENT = 0  # It has asked ahead, and is now sure to need another vote.
+AHEAD = 1  # It may need another.
+OVERTIME = 2  # It probably has enough, but more could spare it the wait for a straggler.
+IN_TURN = 3  # In its request's queue of rows that are sure to need a vote.
+NOWHERE = 4
+
+# An index that cannot be NONE is unsigned, which spares kernels a test for a negative one.
+HEADER = record(
+    now="f8",
+    closes="f8",  # No vote is handed out from this time on.
+    ahead_until="i8",  # And none is asked ahead once so many are spent.
+    items="i8",  # How many have arrived.
+    check_every="i8",
+    handed="i8",  # Unlike the ledger, this counts votes that were given back.
+    in_flight="i8",
+    waited="f8",
+    traced="i8",
+    offered="u4",  # The row that `prepare` looked at last.
+    search="i8",  # Counts the searches for a row that an annotator may take.
+    listed_rows="i8",  # In the three lists.
+    turn_head="i8",
+    turn_tail="u4",
+    done_head="i8",
+    done_tail="u4",
+    free_request="i8",
+    fresh_request="i8",
+    free_row="i8",
+    fresh_row="i8",
+    rows_in_use="i8",
+    free_block="i8",
+    fresh_block="i8",
+    blocks_in_use="i8",
 )
-from duelsim.engine.boundary_cache import decide, look_up
-from duelsim.engine.codes import (
-    ANYONE_CODE,
-    BLOCKS_FULL,
-    BOUNDS_MISSING,
-    ELIGIBILITY_FULL,
-    LEFT,
-    NO_ANSWER,
-    NONE,
-    NOT_ELIGIBLE,
-    PLAY,
-    POLICY_DONE,
-    POLL,
-    SKIP,
-    TIE,
-    TRACE_FULL,
+REQUEST = record(
+    serial="i8",
+    rule="i8",
+    speculate="f8",
+    passed="i8",  # The latest search in which its policy had nothing for the annotator.
+    open_rows="i4",
+    in_flight="i4",
+    rows="i4",
+    first_row="i4",
+    last_row="i4",
+    ready_head="i4",
+    ready_tail="u4",
+    next="i4",
+    listed="?",  # In the queue of turns or of finished requests.
+    cancelled="?",
+    is_anytime="?",  # As its rule is.
+    has_blocks="?",
 )
-from duelsim.engine.ledger import refund, spend
-from duelsim.engine.playing import choose_duel, forget, lanes_after, learn
-from duelsim.engine.queue_state import (
-    AHEAD,
-    IN_TURN,
-    NEVER,
-    NOWHERE,
-    OVERTIME,
-    URGENT,
-    RequestQueue,
+ROW = record(
+    limit="i8",
+    handed="i8",
+    wins="i8",
+    lower="i8",  # The rule's bounds at `handed` votes.
+    upper="i8",
+    wanted_since="f8",
+    a="i4",
+    b="i4",
+    pending="i4",
+    request="u4",
+    next="i4",
+    sibling="i4",  # The request's next row, or the next free one.
+    again="i4",  # The first of the blocks that stand for votes to ask again.
+    first_block="i4",  # Of the votes since it began to ask ahead.
+    refused="i4",  # The latest search in which the annotator might not take it.
+    waits="i1",
+    is_decided="?",  # Though votes are still out.
 )
+TEST = record(
+    looks_decided="?",  # By its votes in the order of their arrival.
+    previous="i4",  # In its list.
+    last_block="i4",
+    next_block="i4",  # The first that ends after as many votes as have been answered.
+    owed="i4",  # Votes that were given back.
+    settled_wins="i8",  # Before the first block.
+    length="i8",  # How many votes it has seemed to need so far.
+    wins_to_go="i8",  # No verdict can come before so many more wins, or so many more losses.
+    losses_to_go="i8",
+)
+BLOCK = record(
+    end="i8",  # A run of a test's votes, in the order asked, up to this number.
+    lower="i8",  # The rule's bounds there.
+    upper="i8",
+    wins="i8",
+    traced="i8",
+    pending="i4",
+    next="i4",
+    opponent="i4",  # For a vote to ask again: whom it was against, and the block that it is of.
+    block="i4",
+)
+LIST = record(first="i8", last="i8")
+TICKET = record(
+    traced="i8",
+    row="u4",
+    block="i4",
+    left="i4",
+    right="i4",
+    annotator="i4",
+    stage="u2",
+    swapped="?",
+)
+TRACED_VOTE = record(
+    request="i8",
+    queued="f8",
+    started="f8",
+    finished="f8",
+    left="i4",
+    right="i4",
+    annotator="i4",
+    place="i4",
+    swapped="?",
+    learned="?",  # A policy has used it, whatever becomes of its request.
+    spare="?",  # Its test was decided without it.
+    outcome="i1",
+)
+
+
+class RequestQueue(NamedTuple):
+    header: NDArray[Any]
+    requests: NDArray[Any]
+    progress: NDArray[Any]
+    """For each request that is a ``Play`` or a ``Poll``."""
+    rows: NDArray[Any]
+    tests: NDArray[Any]
+    """For each row that asks ahead. It is apart from the rows, so that large batches stay small."""
+    lists: NDArray[Any]
+    """The ends of URGENT, AHEAD and OVERTIME."""
+    blocks: NDArray[Any]
+    tickets: NDArray[Any]
+    """One for each vote in flight."""
+    trace: NDArray[Any]
+    """Empty unless the run is traced."""
+    last_votes: NDArray[np.float64]
+    """When each item's latest vote came in. Empty unless items arrive."""
+    ledger: Ledger
+    boundaries: BoundaryTable
+    eligibility: Eligibility
+    rng: np.random.Generator
+    has_extras: bool = True
+    """False promises that nothing asks ahead, is restricted or is bundled. In a kernel that sets it
+    so, the compiler drops the code for those, which makes a vote a fifth quicker."""
 
 
 @inlined
-def _wants_vote(row: Any) -> Any:
-    """Whether one more vote is sure to be needed, however the pending ones turn out."""
-    return (row.handed < row.limit) & (row.wins > row.lower) & (row.wins + row.pending < row.upper)
+def without_extras(queue: RequestQueue) -> RequestQueue:
+    """Return ``queue._replace(has_extras=False)``, which Numba lacks. It is the last field."""
+    return RequestQueue(*(queue[:-1] + (False,)))  # noqa: RUF005
 
 
 @inlined
-def _is_restricted(queue: RequestQueue) -> Any:
-    return queue.has_extras and queue.eligibility.terms[0].is_used
+def lacks_blocks(queue: RequestQueue) -> bool:
+    """Whether there may be too few for another vote, and for giving back those in flight."""
+    header = queue.header[0]
+    return bool(header.blocks_in_use + header.in_flight + 4 > len(queue.blocks))
 
 
 @inlined
-def _is_ahead(queue: RequestQueue, row: Any) -> Any:
-    return queue.has_extras and row.first_block != NONE
+def new_block(queue: RequestQueue, row: Any) -> int:
+    header = queue.header[0]
+    index: int = header.free_block
+    if index != NONE:
+        header.free_block = queue.blocks[index].next
+    else:
+        index = header.fresh_block
+        header.fresh_block += 1
+    header.blocks_in_use += 1
+    queue.requests[row.request].has_blocks = True
+    queue.blocks[index].next = NONE
+    return index
+
+
+@inlined
+def free_block(queue: RequestQueue, index: int) -> int:
+    """Free a block, and return the one after it."""
+    header, following = queue.header[0], queue.blocks[index].next
+    queue.blocks[index].next, header.free_block = header.free_block, index
+    header.blocks_in_use -= 1
+    return int(following)
+
+
+@inlined
+def free_blocks(queue: RequestQueue, row: Any) -> None:
+    while row.first_block != NONE:
+        row.first_block = free_block(queue, row.first_block)
+    while row.again != NONE:
+        row.again = free_block(queue, row.again)
+
+
+@inlined
+def move_row(queue: RequestQueue, index: int, to: int) -> None:
+    """Take a row out of any list that it is in, and put it last in another, or NOWHERE."""
+    rows, tests, lists, row = queue.rows, queue.tests, queue.lists, queue.rows[index]
+    if row.waits <= OVERTIME:
+        queue.header[0].listed_rows -= 1
+        previous = tests[index].previous
+        if previous == NONE:
+            lists[row.waits].first = row.next
+        else:
+            rows[previous].next = row.next
+        if row.next == NONE:
+            lists[row.waits].last = previous
+        else:
+            tests[row.next].previous = previous
+    row.waits = to
+    if to <= OVERTIME:
+        queue.header[0].listed_rows += 1
+        previous = tests[index].previous = lists[to].last
+        row.next, lists[to].last = NONE, index
+        if previous == NONE:
+            lists[to].first = index
+        else:
+            rows[previous].next = index
 
 
 @inlined
@@ -85,13 +250,13 @@ def _append(queue: RequestQueue, slot: int, head: int, tail: int) -> tuple[int, 
 
 
 @inlined
-def _take_turn(queue: RequestQueue, slot: int) -> None:
+def take_turn(queue: RequestQueue, slot: int) -> None:
     header = queue.header[0]
     header.turn_head, header.turn_tail = _append(queue, slot, header.turn_head, header.turn_tail)
 
 
 @inlined
-def _queue_row(queue: RequestQueue, index: int) -> None:
+def queue_row(queue: RequestQueue, index: int) -> None:
     row = queue.rows[index]
     request = queue.requests[row.request]
     row.next, row.waits = NONE, IN_TURN
@@ -103,16 +268,16 @@ def _queue_row(queue: RequestQueue, index: int) -> None:
 
 
 @inlined
-def _want_row(queue: RequestQueue, index: int) -> None:
-    _queue_row(queue, index)
+def want_row(queue: RequestQueue, index: int) -> None:
+    queue_row(queue, index)
     slot = queue.rows[index].request
     queue.rows[index].wanted_since = queue.header[0].now
     if not queue.requests[slot].listed:
-        _take_turn(queue, slot)
+        take_turn(queue, slot)
 
 
 @inlined
-def _finish(queue: RequestQueue, slot: int) -> None:
+def finish(queue: RequestQueue, slot: int) -> None:
     header = queue.header[0]
     header.done_head, header.done_tail = _append(queue, slot, header.done_head, header.done_tail)
 
@@ -166,7 +331,7 @@ def post(queue: RequestQueue, pairs: Any, rule: int, serial: int) -> int:
             index = header.fresh_row
             header.fresh_row += 1
         row = queue.rows[index]
-        row.a, row.b, row.limit = pairs[0, column], pairs[1, column], pairs[2, column]
+        row.a, row.b, row.limit = pairs[A, column], pairs[B, column], pairs[LIMIT, column]
         row.handed = row.wins = row.pending = 0
         row.again = row.first_block = row.refused = NONE
         row.waits, row.is_decided = NOWHERE, False
@@ -178,34 +343,34 @@ def post(queue: RequestQueue, pairs: Any, rule: int, serial: int) -> int:
         previous = index
         if row.limit:
             request.open_rows += 1
-            _want_row(queue, index)
+            want_row(queue, index)
     request.rows, request.last_row = size, previous
     if not request.open_rows:
-        _finish(queue, slot)
+        finish(queue, slot)
     return slot
 
 
 @inlined
-def _is_refused(queue: RequestQueue, index: Any) -> bool:
+def is_refused(queue: RequestQueue, index: Any) -> bool:
     return bool(queue.rows[index].refused == queue.header[0].search)
 
 
 @inlined
-def _next_row(queue: RequestQueue, searching: bool) -> int:
+def next_row(queue: RequestQueue, searching: bool) -> int:
     """Return the row whose turn it is, or NONE. A search passes over those that it has tried."""
     header = queue.header[0]
-    while header.turn_head != NONE and queue.requests[header.turn_head].cancelled:
+    while header.turn_head >= 0 and queue.requests[header.turn_head].cancelled:
         slot = header.turn_head
         header.turn_head, queue.requests[slot].listed = queue.requests[slot].next, False
         discard(queue, slot)
-    in_turn = NONE if header.turn_head == NONE else queue.requests[header.turn_head].ready_head
+    in_turn = NONE if header.turn_head < 0 else queue.requests[header.turn_head].ready_head
     if not queue.has_extras or not (header.listed_rows or searching):
         return int(in_turn)
     may_ask_ahead = queue.ledger.totals[0].spent < header.ahead_until
-    ahead = queue.lists[AHEAD, 0] if may_ask_ahead else NONE
-    overtime = queue.lists[OVERTIME, 0] if may_ask_ahead else NONE
-    for index in (queue.lists[URGENT, 0], np.int64(in_turn), ahead, overtime):
-        if index != NONE and not (searching and _is_refused(queue, index)):
+    ahead = queue.lists[AHEAD].first if may_ask_ahead else NONE
+    overtime = queue.lists[OVERTIME].first if may_ask_ahead else NONE
+    for index in (queue.lists[URGENT].first, np.int64(in_turn), ahead, overtime):
+        if index != NONE and not (searching and is_refused(queue, index)):
             return int(index)
     return NONE
 
@@ -213,7 +378,7 @@ def _next_row(queue: RequestQueue, searching: bool) -> int:
 @inlined
 def next_wanted(queue: RequestQueue) -> int:
     """Return the row whose turn it is, or NONE if no vote is wanted."""
-    return _next_row(queue, False)
+    return next_row(queue, False)
 
 
 @inlined
@@ -230,324 +395,15 @@ def next_finished(queue: RequestQueue) -> int:
 
 
 @inlined
-def _close_idle_lanes(queue: RequestQueue) -> None:
-    """Take the rows that have no duel out of the ``Play`` whose turn it is. It has no more."""
-    header = queue.header[0]
-    slot = header.turn_head
-    request = queue.requests[slot]
-    index, request.ready_head = request.ready_head, NONE
-    while index != NONE:
-        following = queue.rows[index].next
-        if queue.rows[index].a == NONE:
-            request.open_rows -= 1
-            queue.rows[index].waits = NOWHERE
-        else:
-            _queue_row(queue, index)
-        index = following
-    if request.ready_head == NONE:
-        header.turn_head, request.listed = request.next, False
-        if not request.open_rows:
-            _finish(queue, slot)
-
-
-@inlined
-def _is_allowed(queue: RequestQueue, annotator: int, a: int, b: int) -> bool:
-    return objection(queue.eligibility, annotator, a, b) == ALLOWED
-
-
-@inlined
-def _prepare_duel(queue: RequestQueue, row: Any, annotator: int) -> int:
-    header, request, progress = (
-        queue.header[0],
-        queue.requests[row.request],
-        queue.progress[row.request],
-    )
-    if row.a != NONE:  # Its vote was given back, or is waiting for someone who may take it.
-        if not (_is_restricted(queue) and progress.can_forget) or _is_allowed(
-            queue, annotator, row.a, row.b
-        ):
-            return NONE
-        forget(progress, row.a, row.b)
-        row.a = NONE
-    if queue.has_extras and request.passed == header.search:
-        return NOT_ELIGIBLE
-    a, b = choose_duel(progress, annotator, header.items)
-    if a >= 0:
-        row.a, row.b, row.limit, row.handed = a, b, progress.next - 1, progress.next - 2
-    elif a == NOT_ELIGIBLE:
-        request.passed = header.search
-    if a == POLICY_DONE or progress.next > progress.last:
-        _close_idle_lanes(queue)
-    return min(a, NONE)
-
-
-@inlined
-def _prepare_test(queue: RequestQueue, row: Any, test: Any) -> int:
-    header, votes = queue.header[0], row.handed + 1
-    if _is_ahead(queue, row) and test.owed:
-        return NONE
-    lower, upper = -1, NEVER
-    if header.check_every == 1 or votes % header.check_every == 0 or votes == row.limit:
-        found, lower, upper = look_up(queue.boundaries, queue.requests[row.request].rule, 0, votes)
-        if not found:
-            return BOUNDS_MISSING
-    if queue.has_extras and row.waits != IN_TURN and row.first_block == NONE:
-        begin(queue, row, test)
-    row.lower, row.upper = lower, upper
-    return NONE
-
-
-@inlined
-def _ask_again(queue: RequestQueue, row: Any, opponent: int, block: int) -> None:
-    """Keep a vote's opponent. Another draw would favour the pairs that are quickly judged."""
-    index = new_block(queue, row)
-    note = queue.blocks[index]
-    note.opponent, note.block, note.next, row.again = opponent, block, row.again, index
-
-
-@inlined
-def _may_take(queue: RequestQueue, row: Any, annotator: int) -> bool:
-    if row.b == ANYONE_CODE and row.again == NONE:
-        _ask_again(queue, row, int(queue.rng.random() * queue.header[0].items), NONE)
-    opponent = row.b if row.again == NONE else queue.blocks[row.again].opponent
-    return _is_allowed(queue, annotator, row.a, opponent)
-
-
-@inlined
-def _pass_over(queue: RequestQueue, index: int) -> None:
-    """Send a row to the back, and its request too once all of its rows have been tried."""
-    header, row = queue.header[0], queue.rows[index]
-    request = queue.requests[row.request]
-    row.refused = header.search
-    if row.waits != IN_TURN:
-        move_row(queue, index, row.waits)
-        return
-    request.ready_head = row.next
-    _queue_row(queue, index)
-    if _is_refused(queue, request.ready_head):
-        header.turn_head = request.next
-        _take_turn(queue, row.request)
-
-
-@inlined
-def prepare(queue: RequestQueue, annotator: int) -> int:
-    """Find a wanted vote that the annotator may take, and fetch what it needs.
-
-    Return NONE, or NOT_ELIGIBLE, or why Python must step in first.
-    """
-    header, is_restricted = queue.header[0], _is_restricted(queue)
-    if 0 < len(queue.trace) == header.traced:
-        return TRACE_FULL
-    if queue.has_extras:
-        header.search = (header.search + 1) & 0x7FFFFFFF
-    if is_restricted and is_full(queue.eligibility):
-        return ELIGIBILITY_FULL
-    if is_restricted and has_reached_quota(queue.eligibility, annotator):
-        return NOT_ELIGIBLE
-    searching = False
-    while True:
-        index = _next_row(queue, searching)
-        if index == NONE:
-            return NOT_ELIGIBLE
-        header.offered, row = index, queue.rows[index]
-        may_add_block = (queue.has_extras and row.waits != IN_TURN) or row.b == ANYONE_CODE
-        if may_add_block and lacks_blocks(queue):
-            return BLOCKS_FULL
-        rule = queue.requests[row.request].rule
-        status = _prepare_duel(queue, row, annotator) if rule == PLAY else NONE
-        if status == NONE and is_restricted and not _may_take(queue, row, annotator):
-            status = NOT_ELIGIBLE
-        if status != NOT_ELIGIBLE or not queue.has_extras:
-            return _prepare_test(queue, row, queue.tests[index]) if rule > 0 else status
-        _pass_over(queue, index)
-        searching = True
-
-
-@inlined
-def _refile(queue: RequestQueue, index: int) -> None:
-    """Put a test that may ask ahead where it should now wait."""
-    row, test = queue.rows[index], queue.tests[index]
-    if row.waits == IN_TURN:
-        return
-    if (row.first_block != NONE and test.owed) or _wants_vote(row):
-        waits = IN_TURN if row.first_block == NONE else URGENT
-    else:
-        waits = list_for(row, test, queue.requests[row.request].speculate)
-    if waits != row.waits:
-        row.wanted_since = queue.header[0].now
-        move_row(queue, index, NOWHERE if waits == IN_TURN else waits)
-        if waits == IN_TURN:
-            _want_row(queue, index)
-
-
-@inlined
-def hand_out(queue: RequestQueue, ticket_index: int, annotator: int, place: int) -> None:
-    """Put the wanted vote on a ticket. It must directly follow a successful ``prepare``."""
-    header, ticket = queue.header[0], queue.tickets[ticket_index]
-    index = header.offered
-    row = queue.rows[index]
-    request = queue.requests[row.request]
-    a, b, queued, ticket.block = row.a, row.b, row.wanted_since, NONE
-    if row.again != NONE:
-        b, ticket.block = queue.blocks[row.again].opponent, queue.blocks[row.again].block
-        row.again = free_block(queue, row.again)
-    elif b == ANYONE_CODE:
-        b = int(queue.rng.random() * header.items)
-    if queue.has_extras and ticket.block != NONE:
-        queue.tests[index].owed -= 1
-        queue.blocks[ticket.block].traced = header.traced
-    else:
-        row.handed += 1
-        row.pending += 1
-    request.in_flight += 1
-    header.handed += 1
-    header.in_flight += 1
-    header.waited += header.now - queued
-    if request.rule > 0:  # A test cannot want its next vote before this one is out.
-        row.wanted_since = header.now
-
-    if not queue.has_extras or row.waits == IN_TURN:
-        request.ready_head, row.waits = row.next, NOWHERE
-        if _wants_vote(row):
-            _queue_row(queue, index)
-        header.turn_head, request.listed = request.next, False
-        if request.ready_head != NONE:
-            _take_turn(queue, row.request)
-    else:
-        move_row(queue, index, NOWHERE)
-        if ticket.block == NONE:
-            ticket.block = add_vote(queue, row, queue.tests[index], header.traced)
-    if queue.has_extras and request.speculate:
-        _refile(queue, index)
-
-    swapped = (b >= 0) & (queue.rng.random() < 0.5)
-    ticket.row, ticket.swapped, ticket.annotator = index, swapped, annotator
-    swap = swapped * (b - a)  # A branch here would be mispredicted for every other vote.
-    ticket.left, ticket.right = a + swap, b - swap
-    ticket.stage = queue.ledger.totals[0].stage
-    spend(queue.ledger, a, b, 1, header.now)
-    if _is_restricted(queue):
-        count_vote(queue.eligibility, annotator, a, b, 1)
-
-    if len(queue.trace):
-        ticket.traced = header.traced
-        header.traced += 1
-        vote = queue.trace[ticket.traced]
-        vote.request, vote.outcome, vote.learned, vote.spare = request.serial, NONE, False, False
-        vote.annotator, vote.place = annotator, place
-        vote.left, vote.right, vote.swapped = ticket.left, ticket.right, swapped
-        vote.queued, vote.started, vote.finished = queued, header.now, np.nan
-
-
-@inlined
-def _free_lane(queue: RequestQueue, index: int) -> bool:
-    """Let a ``Play``'s row stand for another duel. Return False if there will be none."""
-    row = queue.rows[index]
-    if queue.progress[row.request].next > queue.progress[row.request].last:
-        return False
-    row.a, row.wins, row.handed, row.limit = NONE, 0, 0, 1
-    _want_row(queue, index)
-    return True
-
-
-@inlined
-def _pass_on(queue: RequestQueue, ticket: Any, tie: bool) -> bool:
-    """Give a ``Poll`` or a ``Play`` its vote in full. Return whether the row wants another."""
-    row = queue.rows[ticket.row]
-    request, progress = queue.requests[row.request], queue.progress[row.request]
-    if request.rule == POLL:
-        progress.annotator, progress.tie = ticket.annotator, tie
-        return False
-    learn(progress, row.limit, row.a, row.b, row.wins, tie, ticket.annotator)
-    if len(queue.trace):
-        queue.trace[ticket.traced].learned = True
-    while progress.closed_lanes and request.open_rows < lanes_after(progress.answered):
-        progress.closed_lanes -= 1
-        progress.last_lane = queue.rows[progress.last_lane].sibling
-        request.open_rows += _free_lane(queue, progress.last_lane)
-    return _free_lane(queue, ticket.row)
-
-
-@inlined
-def _give_back(queue: RequestQueue, ticket: Any, is_skip: bool) -> None:
-    """Have a vote asked again, or after a skip let a policy that can choose another."""
-    row = queue.rows[ticket.row]
-    request, progress = queue.requests[row.request], queue.progress[row.request]
-    block = row.first_block if ticket.block == NONE else ticket.block
-    if block != NONE or row.b == ANYONE_CODE:
-        _ask_again(queue, row, ticket.left if ticket.swapped else ticket.right, block)
-    if block != NONE:
-        queue.tests[ticket.row].owed += 1
-        return
-    # The vote was sure to be needed, so the test cannot stop without it.
-    row.handed, row.pending, row.lower, row.upper = row.handed - 1, row.pending - 1, -1, NEVER
-    if is_skip and request.rule == PLAY and progress.can_forget:
-        forget(progress, row.a, row.b)
-        row.a = NONE
-
-
-@inlined
-def take_in(queue: RequestQueue, ticket_index: int, outcome: int) -> None:
-    """Record what came of a ticket's vote. NO_ANSWER and SKIP refund it."""
-    header, ticket = queue.header[0], queue.tickets[ticket_index]
-    row = queue.rows[ticket.row]
-    request = queue.requests[row.request]
-    request.in_flight -= 1
-    header.in_flight -= 1
-    won = int((outcome == LEFT) != ticket.swapped)
-    if outcome >= NO_ANSWER:
-        refund(queue.ledger, ticket.stage, ticket.left, ticket.right)
-        if _is_restricted(queue):
-            count_vote(queue.eligibility, ticket.annotator, ticket.left, ticket.right, -1)
-    else:
-        won = int(queue.rng.random() < 0.5) if outcome == TIE else won
-        if len(queue.last_votes):
-            queue.last_votes[ticket.left] = header.now
-            queue.last_votes[ticket.right if ticket.right >= 0 else ticket.left] = header.now
-    if len(queue.trace):
-        vote = queue.trace[ticket.traced]
-        vote.finished, vote.annotator, vote.spare = header.now, ticket.annotator, row.is_decided
-        vote.outcome = min(outcome, NO_ANSWER)
-
-    if request.cancelled:
-        discard(queue, row.request)
-        return
-    if queue.has_extras and row.is_decided:
-        return
-    if outcome >= NO_ANSWER:
-        _give_back(queue, ticket, outcome == SKIP)
-    else:
-        row.pending -= 1
-        row.wins += won
-        if _is_ahead(queue, row):
-            block = row.first_block if ticket.block == NONE else ticket.block
-            count_answer(queue, row, queue.tests[ticket.row], block, won)
-
-    is_wanted = _wants_vote(row)
-    if (queue.has_extras and row.is_decided) | ((row.pending == 0) & (not is_wanted)):
-        if request.rule < 0 and _pass_on(queue, ticket, outcome == TIE):
-            return
-        if queue.has_extras:
-            move_row(queue, ticket.row, NOWHERE)
-        request.open_rows -= 1
-        if not request.open_rows:
-            _finish(queue, row.request)
-    elif queue.has_extras and request.speculate:
-        _refile(queue, ticket.row)
-    elif is_wanted & (row.waits != IN_TURN):
-        _want_row(queue, ticket.row)
-
-
-@inlined
 def collect(queue: RequestQueue, slot: int, tallies: Any) -> int:
     """Fill in the tallies, free the request, and return how many votes it took."""
     index, votes = queue.requests[slot].first_row, 0
     for column in range(tallies.shape[1]):
         row = queue.rows[index]
-        tallies[0, column] = row.wins
+        tallies[WINS, column] = row.wins
         if queue.requests[slot].rule > 0:
-            tallies[1, column] = row.handed
-            tallies[2, column], tallies[3, column] = decide(row.wins, row.lower, row.upper)
+            tallies[VOTES, column] = row.handed
+            tallies[WON, column], tallies[DECIDED, column] = decide(row.wins, row.lower, row.upper)
         votes += row.handed
         index = row.sibling
     discard(queue, slot)

@@ -19,8 +19,9 @@ from duelsim.engine.codes import LEFT, NO_ANSWER, NONE, NOT_ELIGIBLE, PLAY, RIGH
 from duelsim.engine.dispatcher import Dispatcher
 from duelsim.engine.ledger import votes_left
 from duelsim.engine.outcome import Outcome
-from duelsim.engine.request_queue import hand_out, next_finished, next_wanted, prepare, take_in
+from duelsim.engine.request_queue import next_finished, next_wanted
 from duelsim.engine.run_context import RunContext, RunSettings
+from duelsim.engine.voting import hand_out, prepare, take_in
 from duelsim.engine.work_rules import WorkRules
 from duelsim.errors import InputError
 from duelsim.protocol.declaration import Algorithm

@@ -21,29 +21,35 @@ from duelsim.engine.codes import (
     BAD_DUEL,
     BOUNDS_MISSING,
     CALLBACK_DUE,
+    DECIDED,
     NONE,
     NOT_ELIGIBLE,
     OUT_OF_BUDGET,
     PAUSED,
     SWITCH_DUE,
     UNANSWERABLE,
+    VOTES,
+    WON,
 )
 from duelsim.engine.lanes import PENDING, Lane, Lanes
 from duelsim.engine.ledger import enter_stage
 from duelsim.engine.outcome import Outcome
 from duelsim.engine.playing import PROGRESS, Playing
-from duelsim.engine.request_parsing import ParsedRequest, batch_answer, parse_poll, parse_request
+from duelsim.engine.request_parsing import (
+    Batch,
+    ParsedRequest,
+    batch_answer,
+    parse_poll,
+    parse_request,
+)
 from duelsim.engine.run_context import RunContext
 from duelsim.engine.streams import Stream, stream
 from duelsim.engine.trace import RequestLog
 from duelsim.engine.work_rules import nobody_may
 from duelsim.evaluators import instant_kernel
 from duelsim.evaluators.instant_kernel import (
-    DECIDED,
     PAIR,
     SLICE_OVER,
-    VOTES,
-    WON,
     InstantState,
     serve_batch,
     serve_pair,
@@ -55,7 +61,7 @@ from duelsim.protocol.rules import Rule
 Slices = Generator[int, None, Any]
 """Yields the votes of each slice, and returns the answer when its next turn comes."""
 
-_NO_RULE = (0, 0, False)  # In place of what `boundary_cache.register` returns.
+_NO_RULE = (0, False)  # In place of what `boundary_cache.register` returns.
 _WHOLE = 1 << 62  # An allowance that never runs out.
 _SLICES = 16  # A slice adds 1/16 to a request's votes, which bounds what a race overspends.
 _LOGGED_DUELS = 4096  # A traced policy returns to Python after so many.
@@ -218,10 +224,10 @@ class _Server:
 
     def serve(self, parsed: ParsedRequest) -> Any:
         """Return a request's answer, or PENDING if the budget ends first."""
+        if type(parsed) is Batch:
+            return self._serve_batch(parsed.pairs, parsed.shape, parsed.rule)
         a, b, limit, rule = parsed
-        if b is None:
-            return self._serve_batch(pairs=a, shape=limit, rule=rule)
-        number, _, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
+        number, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
         wins = serve_pair.call(self._handle, a, b, limit, number, steady)
         tally = self._tally
         if wins < 0:
@@ -243,7 +249,7 @@ class _Server:
         return status
 
     def _serve_batch(self, pairs: Ints, shape: tuple[int, ...], rule: Rule | None) -> Any:
-        number, _, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
+        number, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
         self._learn_borda(pairs, rule)
         tallies = np.zeros((2 if rule is None else 4, pairs.shape[1]), np.int64)
         self._open(pairs, tallies)
@@ -254,12 +260,12 @@ class _Server:
         return PENDING if status < 0 else batch_answer(tallies, shape, rule)
 
     def serve_in_slices(self, parsed: ParsedRequest) -> Slices:
-        a, b, limit, rule = parsed
-        if b is None:
-            pairs, shape = a, limit
+        if type(parsed) is Batch:
+            pairs, shape, rule = parsed.pairs, parsed.shape, parsed.rule
         else:
+            a, b, limit, rule = parsed
             pairs, shape = np.array([[a], [b], [limit]], np.int64), ()
-        number, _, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
+        number, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
         if self.awaits_switch:
             self._learn_borda(pairs, rule)
         tallies, used = np.zeros((4, pairs.shape[1]), np.int64), False

@@ -21,12 +21,19 @@ from duelsim.engine.boundary_cache import LEVEL_BITS, BoundaryTable, decide, loo
 from duelsim.engine.codes import (
     ANYONE_CODE,
     BOUNDS_MISSING,
+    DECIDED,
+    LIMIT,
     NOT_ELIGIBLE,
     OUT_OF_BUDGET,
     PAUSED,
     POLICY_DONE,
     SWITCH_DUE,
     UNANSWERABLE,
+    VOTES,
+    WINS,
+    WON,
+    A,
+    B,
 )
 from duelsim.engine.ledger import NO_SWITCH, Ledger, spend, votes_left, votes_to_switch
 from duelsim.engine.playing import choose_duel, learn
@@ -50,8 +57,7 @@ PAIR = record(
     effort="i8",  # Steps since the last pause.
     allowance="i8",  # The votes left in this slice.
 )
-WINS, VOTES, WON, DECIDED = range(4)
-"""The rows of a batch's tallies, and the first fields of the record."""
+"""Its first four fields are laid out as a column of tallies."""
 
 SLICE_OVER = -20  # The pair's allowance of votes is spent.
 _ROUND_OVER = -21  # The pair has had its share of the batch's round.
@@ -204,7 +210,7 @@ def _serve_batch(state: InstantState, pairs: Any, tallies: Any, fresh: bool) -> 
     while pair.column < pairs.shape[1]:
         at = pair.column
         if fresh:
-            _begin(state, a=pairs[0, at], b=pairs[1, at], limit=pairs[2, at])
+            _begin(state, pairs[A, at], pairs[B, at], pairs[LIMIT, at])
             pair.wins, pair.votes = tallies[WINS, at], tallies[VOTES, at]
         status = _serve(state)
         tallies[WINS, at], tallies[VOTES, at] = pair.wins, pair.votes

@@ -29,14 +29,8 @@ from duelsim.engine.codes import (
     UNANSWERABLE,
 )
 from duelsim.engine.ledger import is_switch_due, votes_left
-from duelsim.engine.queue_state import RequestQueue
-from duelsim.engine.request_queue import (
-    hand_out,
-    next_finished,
-    next_wanted,
-    prepare,
-    take_in,
-)
+from duelsim.engine.request_queue import RequestQueue, next_finished, next_wanted, without_extras
+from duelsim.engine.voting import hand_out, prepare, take_in
 from duelsim.evaluators.event_queue import FIRST, EventQueue, set_time
 from duelsim.models.preference_kernel import PROBIT, PreferenceKernel, vote_chances
 
@@ -47,8 +41,8 @@ LATENCIES_SPENT = -12
 NOBODY_ANSWERS = -13
 
 STATUS = record(
-    idle="i8",
-    chosen="i8",  # The annotator who got, or was about to get, the latest vote.
+    idle="u4",
+    chosen="u4",  # The annotator who got, or was about to get, the latest vote.
     is_chosen="?",  # The choice stands while Python supplies what was lacking.
     is_filling="?",  # Their bundle has room for more.
     is_panel="?",
@@ -70,13 +64,13 @@ PLACE = record(
     since="f8",
     seconds="f8",  # That the bundle in hand takes.
     held="i4",
-    idle_at="i4",
+    idle_at="u4",
     has_voted="?",
     on_duty="?",
     busy="?",
     vacant="?",  # Its annotator was dismissed or has reached the quota, and nobody came instead.
 )
-SUPPLY = record(next="i8", end="i8")
+SUPPLY = record(next="u4", end="u4")
 
 _RATE_WINDOW = 60.0
 _HOPELESS = 1_000_000  # Timeouts in a row after which no answer is expected any more.
@@ -87,7 +81,7 @@ class PoolState(NamedTuple):
     status: NDArray[Any]
     traits: NDArray[Any]
     places: NDArray[Any]
-    idle: Ints
+    idle: NDArray[np.uint32]
     resting: Ints
     outcomes: NDArray[np.int8]
     """By ticket."""
@@ -156,12 +150,9 @@ def _bring_newcomer(pool: PoolState, place: int) -> None:
 
 
 @inlined
-def _seal_bundle(pool: PoolState, now: float) -> None:
-    """Settle when the chosen annotator's votes come back, and whether they are answered."""
-    status = pool.status[0]
-    place = status.chosen
-    traits, holder = pool.traits[place], pool.places[place]
-    status.is_chosen = status.is_filling = False
+def _seal_bundle(pool: PoolState, place: int, now: float) -> None:
+    """Settle when a place's votes come back, and whether they are answered."""
+    status, traits, holder = pool.status[0], pool.traits[place], pool.places[place]
     if holder.seconds > status.timeout or (
         traits.abandon and pool.time_rng.random() < traits.abandon
     ):
@@ -177,6 +168,7 @@ def _seal_bundle(pool: PoolState, now: float) -> None:
     set_time(pool.finishing, place, now + holder.seconds)
     if traits.newcomers and ends_stint(traits, holder.held, holder.seconds):
         _bring_newcomer(pool, place)
+    status.is_chosen = status.is_filling = False
 
 
 @inlined
@@ -184,8 +176,8 @@ def _start_vote(queue: RequestQueue, pool: PoolState) -> int:
     """Give a wanted vote to a random idle annotator, or to the one whose bundle has room."""
     status, now = pool.status[0], queue.header[0].now
     if not status.is_chosen:
-        pick = int(pool.time_rng.random() * status.idle) if status.idle > 1 else 0
-        status.chosen = pool.idle[pick]
+        pick = pool.time_rng.random() * status.idle if status.idle > 1 else 0.0
+        status.chosen = pool.idle[np.uint32(pick)]
     place = status.chosen
     traits, holder = pool.traits[place], pool.places[place]
     supply = pool.supply[traits.latency]
@@ -212,22 +204,28 @@ def _start_vote(queue: RequestQueue, pool: PoolState) -> int:
     own_p = _by_taste(pool, traits, holder.annotator, ticket, p) if traits.taste else p
     uniform = pool.vote_rng.random()
     pool.outcomes[index] = respond(traits, own_p, logged_ties, uniform, ticket.right < 0)
-    holder.seconds += duration(traits, p, pool.latencies[traits.latency, supply.next])
-    holder.held += 1
+    seconds = duration(traits, p, pool.latencies[traits.latency, supply.next])
     supply.next += 1
-    status.is_chosen = status.is_filling = True
     if len(pool.starts):
         pool.starts[status.oldest_start] = now
         status.oldest_start += 1
         if status.oldest_start == len(pool.starts):
             status.oldest_start = 0
+    if queue.has_extras:
+        holder.held, holder.seconds = holder.held + 1, holder.seconds + seconds
+    else:
+        holder.held, holder.seconds = 1, seconds
+    if queue.has_extras and holder.held < status.bundle:
+        status.is_chosen = status.is_filling = True
+    else:
+        _seal_bundle(pool, place, now)
     return NONE
 
 
 @inlined
 def _end_bundle(queue: RequestQueue, pool: PoolState) -> None:
     status = pool.status[0]
-    place: Any = np.int64(pool.finishing.owners[FIRST])
+    place: Any = np.uint32(pool.finishing.owners[FIRST])
     set_time(pool.finishing, place, math.inf)
     holder, first = pool.places[place], place * status.bundle if queue.has_extras else place
     holder.busy = status.is_awaited = False
@@ -310,12 +308,12 @@ def _play(queue: RequestQueue, pool: PoolState, horizon: float) -> int:
                 wake = pool.starts[status.oldest_start] + _RATE_WINDOW
             if wake == math.inf or wake <= header.now:
                 lack = _start_vote(queue, pool)
-        if lack != NONE and lack != NOT_ELIGIBLE and lack != QUIET:
+        if lack == NONE:
+            continue
+        if lack != NOT_ELIGIBLE and lack != QUIET:
             return lack
-        if lack == NONE or is_filling:
-            has_room = queue.has_extras and pool.places[status.chosen].held < status.bundle
-            if lack != NONE or not has_room:
-                _seal_bundle(pool, header.now)
+        if is_filling:
+            _seal_bundle(pool, status.chosen, header.now)
             continue
         if lack == NOT_ELIGIBLE:
             _leave_idle(pool, status.chosen)
@@ -361,7 +359,7 @@ def play(queue: Handle, pool: Handle, horizon: float) -> int:
 @lean_entry
 def play_plainly(queue: Handle, pool: Handle, horizon: float) -> int:
     """``play``, for as long as the queue has no extras."""
-    return _play(RequestQueue(*(queue.state[:-1] + (False,))), pool.state, horizon)  # noqa: RUF005
+    return _play(without_extras(queue.state), pool.state, horizon)
 
 
 @lean_entry
@@ -373,8 +371,9 @@ def may_take_any(queue: Handle, annotator: int) -> int:
 @lean_entry
 def catch_up(handle: Handle, now: float) -> bool:
     """Bring the pool to the end of the run, and return False if there is more to do."""
-    if handle.state.status[0].is_filling:
-        _seal_bundle(handle.state, now)
+    status = handle.state.status[0]
+    if status.is_filling:
+        _seal_bundle(handle.state, status.chosen, now)
     return _keep_hours(handle.state, now)
 
 

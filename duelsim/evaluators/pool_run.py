@@ -63,7 +63,7 @@ class PoolRun:
             status,
             roster.traits,
             np.zeros(size, PLACE),
-            np.empty(size, np.int64),
+            np.empty(size, np.uint32),
             np.empty(size, np.int64),
             np.empty(size * bundle, np.int8),
             empty_event_queue(size),

@@ -15,7 +15,7 @@ from duelsim.algorithms.pac.active_ranking import split_by_borda
 from duelsim.algorithms.pac.all_pairs import unbeaten_first
 from duelsim.algorithms.pac.binary_search_ranking import Ladder
 from duelsim.algorithms.pac.budgeted_quicksort import budgeted_quicksorts
-from duelsim.algorithms.pac.plpac_bounds import estimates, safest, unbeaten
+from duelsim.algorithms.pac.plpac import estimates, safest, unbeaten
 from tests import support
 
 

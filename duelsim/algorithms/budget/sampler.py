@@ -57,7 +57,7 @@ class Sampler(Scoreboard):
         leaves = 1 << max(n - 1, 1).bit_length()
         leaders = np.full(2 * leaves, n)
         leaders[leaves : leaves + n] = np.arange(n)
-        state = selection.State(
+        state = selection.Selection(
             belief=self.posterior.belief,
             plan=plan,
             items=np.zeros(n, selection.ITEM),

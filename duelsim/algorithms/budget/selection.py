@@ -46,7 +46,7 @@ _LONG_SHOT = 0.003
 """Keeps some worth in items far from the cutoff, so that none is written off for good."""
 
 
-class State(NamedTuple):
+class Selection(NamedTuple):
     belief: Belief
     plan: Any
     items: Any
@@ -76,7 +76,7 @@ def _information(gap: float, variance: float) -> float:
 
 
 @inlined
-def _reach(state: State, variance: float) -> float:
+def _reach(state: Selection, variance: float) -> float:
     """Return the deviation with which an item is taken to reach for the cutoff."""
     # What rests on the prior is less sure than it looks, since the spread is only a guess.
     unproven = variance / state.belief.totals[0].spread ** 2
@@ -85,7 +85,7 @@ def _reach(state: State, variance: float) -> float:
 
 
 @inlined
-def _place(state: State, score: float) -> int:
+def _place(state: Selection, score: float) -> int:
     low, high = 0, state.plan[0].sorted
     while low < high:
         middle = (low + high) // 2
@@ -94,14 +94,14 @@ def _place(state: State, score: float) -> int:
 
 
 @inlined
-def _near(state: State, score: float, reach: float) -> tuple[int, int]:
+def _near(state: Selection, score: float, reach: float) -> tuple[int, int]:
     """Return the places within reach of a score, and a few more, as a half-open range."""
     low, high = _place(state, score - reach), _place(state, score + reach)
     return max(low - 3, 0), min(high + 3, state.plan[0].sorted)
 
 
 @inlined
-def _crowding(state: State, item: int, variance: float) -> float:
+def _crowding(state: Selection, item: int, variance: float) -> float:
     """Return how fast the expected number of wrongly ordered pairs grows with the variance."""
     mean = state.belief.mean
     low, high = _near(state, mean[item], 3.5 * math.sqrt(variance))
@@ -116,7 +116,7 @@ def _crowding(state: State, item: int, variance: float) -> float:
 
 
 @inlined
-def _assess(state: State, item: int) -> None:
+def _assess(state: Selection, item: int) -> None:
     """Work out an item's worth, counting its votes in flight as if they were back."""
     plan, row = state.plan[0], state.items[item]
     known = 1 / state.belief.precision[item]
@@ -135,13 +135,13 @@ def _assess(state: State, item: int) -> None:
 
 
 @inlined
-def _settle(state: State, node: int) -> None:
+def _settle(state: Selection, node: int) -> None:
     a, b = state.leaders[2 * node], state.leaders[2 * node + 1]
     state.leaders[node] = a if state.urgency[a] >= state.urgency[b] else b
 
 
 @inlined
-def _promote(state: State, item: int) -> None:
+def _promote(state: Selection, item: int) -> None:
     """Tell the tree that an item's urgency has changed."""
     node = (len(state.leaders) // 2 + item) // 2
     while node:
@@ -150,18 +150,18 @@ def _promote(state: State, item: int) -> None:
 
 
 @inlined
-def _meeting(state: State, a: int, b: int) -> tuple[int, int]:
+def _meeting(state: Selection, a: int, b: int) -> tuple[int, int]:
     return max(a, b), min(a, b) % state.meetings.shape[1]
 
 
 @inlined
-def _may_pair(state: State, annotator: int, a: int, b: int) -> bool:
+def _may_pair(state: Selection, annotator: int, a: int, b: int) -> bool:
     items = state.task_items
     return a != b and objection(state.eligibility, annotator, items[a], items[b]) == ALLOWED
 
 
 @inlined
-def _any_partner(state: State, item: int, annotator: int) -> int:
+def _any_partner(state: Selection, item: int, annotator: int) -> int:
     """Return an item that the annotator may set against this one, or -1."""
     if has_conflict(state.eligibility, annotator, state.task_items[item]):
         return -1
@@ -174,7 +174,7 @@ def _any_partner(state: State, item: int, annotator: int) -> int:
 
 
 @inlined
-def _partner(state: State, item: int, annotator: int, best: int) -> int:
+def _partner(state: Selection, item: int, annotator: int, best: int) -> int:
     """Return the best of the item's neighbours and of the most urgent item in each block."""
     mean, own = state.belief.mean, state.items[item]
     low, high = _near(state, mean[item], math.sqrt(1 + own.variance))
@@ -200,7 +200,7 @@ def _partner(state: State, item: int, annotator: int, best: int) -> int:
 
 
 @inlined
-def _uneven_partner(state: State, item: int, annotator: int, best: int, easy: bool) -> int:
+def _uneven_partner(state: Selection, item: int, annotator: int, best: int, easy: bool) -> int:
     """Return a distant partner. Only uneven pairs show the spread, or who is guessing."""
     most = -1.0
     for _ in range(8 if easy else 4):
@@ -214,7 +214,7 @@ def _uneven_partner(state: State, item: int, annotator: int, best: int, easy: bo
 
 
 @inlined
-def _own_pair(state: State, annotator: int) -> tuple[int, int]:
+def _own_pair(state: Selection, annotator: int) -> tuple[int, int]:
     """Return two of an annotator's few items. Only those who are honest agree with themselves."""
     admitted = state.plan[0].admitted
     size = min(_OWN_ITEMS, admitted)
@@ -224,13 +224,13 @@ def _own_pair(state: State, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def _review(state: State, item: int) -> None:
+def _review(state: Selection, item: int) -> None:
     _assess(state, item)
     _promote(state, item)
 
 
 @inlined
-def _first_allowed(state: State, annotator: int) -> tuple[int, int]:
+def _first_allowed(state: Selection, annotator: int) -> tuple[int, int]:
     """Return the most urgent item for which the annotator has a partner, and one such, or -1."""
     item = other = -1
     tried = 0
@@ -247,7 +247,7 @@ def _first_allowed(state: State, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def choose(state: State, _: int, annotator: int) -> tuple[int, int]:
+def choose(state: Selection, _: int, annotator: int) -> tuple[int, int]:
     """Return the next pair, or -1 if no more is allowed or fewer than two items may be shown."""
     plan, belief = state.plan[0], state.belief
     while plan.admitted < plan.arrived:
@@ -279,7 +279,7 @@ def choose(state: State, _: int, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def _count_in_flight(state: State, a: int, b: int, votes: int) -> None:
+def _count_in_flight(state: Selection, a: int, b: int, votes: int) -> None:
     for each in (a, b):
         state.items[each].in_flight += votes
         state.items[each].shown += votes
@@ -287,7 +287,7 @@ def _count_in_flight(state: State, a: int, b: int, votes: int) -> None:
 
 
 @inlined
-def forget(state: State, a: int, b: int) -> None:
+def forget(state: Selection, a: int, b: int) -> None:
     """Take back a pair that was skipped."""
     state.plan[0].started -= 1
     state.items[a].skips += 1
@@ -296,7 +296,7 @@ def forget(state: State, a: int, b: int) -> None:
 
 
 @inlined
-def update(state: State, vote: Vote) -> None:
+def update(state: Selection, vote: Vote) -> None:
     """Learn from a vote."""
     observe(state.belief, vote.winner, vote.loser, 0.5 if vote.tie else 1.0, vote.annotator)
     for each in (vote.winner, vote.loser):
@@ -306,7 +306,7 @@ def update(state: State, vote: Vote) -> None:
 
 
 @inlined
-def _cutoff(state: State) -> float:
+def _cutoff(state: Selection) -> float:
     """Return the score that k items are expected to exceed, by Newton's method in a bracket."""
     plan, belief = state.plan[0], state.belief
     wanted, reach = min(plan.k, plan.sorted - 0.5), 6 * belief.totals[0].spread
@@ -329,7 +329,7 @@ def _cutoff(state: State) -> float:
 
 
 @Entry
-def renew(state: State) -> None:
+def renew(state: Selection) -> None:
     """Assess every item that has arrived afresh. They must have been sorted by score."""
     plan = state.plan[0]
     plan.admitted = plan.sorted = plan.arrived

@@ -138,7 +138,7 @@ class _Forum:
         n = len(self._items)
         weights = np.arange(1.0, n + 1) ** -validate.number("gamma", gamma, 0)
         queued = n if self._has_queue else 0
-        state = reviews.State(
+        state = reviews.Reviews(
             plan=np.zeros(1, reviews.PLAN),
             posts=np.zeros(n, reviews.POST),
             steps=np.empty(_MAX_K + 1 if callable(step) else 0),

@@ -63,7 +63,7 @@ POST = record(
 )
 
 
-class State(NamedTuple):
+class Reviews(NamedTuple):
     plan: Any
     posts: Any
     steps: Floats
@@ -87,7 +87,7 @@ def _logistic(lead: float) -> float:
 
 
 @inlined
-def _move(state: State, arm: int, surprise: float) -> None:
+def _move(state: Reviews, arm: int, surprise: float) -> None:
     plan, post = state.plan[0], state.posts[arm]
     if len(state.steps):
         step = state.steps[min(post.reviews, len(state.steps) - 1)]
@@ -102,7 +102,7 @@ def _move(state: State, arm: int, surprise: float) -> None:
 
 
 @inlined
-def _update_estimates(state: State, winner: int, loser: int) -> None:
+def _update_estimates(state: Reviews, winner: int, loser: int) -> None:
     """Move both, by more if the result was a surprise. A thumb is a match with a score of 0."""
     of_winner = 0.0 if winner == _THUMB else state.posts[winner].score
     of_loser = 0.0 if loser == _THUMB else state.posts[loser].score
@@ -140,14 +140,14 @@ def count_arrival(plan: Any) -> int:
 
 
 @inlined
-def is_ready(state: State) -> bool:
+def is_ready(state: Reviews) -> bool:
     """Also True if a departure is to be recorded now, and no lane's end will bring Python in."""
     plan = state.plan[0]
     return _ready(plan) > 0 or (plan.retired != plan.recorded and plan.started > plan.answered)
 
 
 @inlined
-def _join_line(state: State, arm: int) -> None:
+def _join_line(state: Reviews, arm: int) -> None:
     plan = state.plan[0]
     plan.turns += 1
     standings.add(state.line, arm, 0.0, plan.turns)
@@ -155,7 +155,7 @@ def _join_line(state: State, arm: int) -> None:
 
 
 @inlined
-def _admit_arrivals(state: State) -> None:
+def _admit_arrivals(state: Reviews) -> None:
     plan = state.plan[0]
     for arm in range(plan.admitted, plan.arrived):
         standings.add(state.ranked, arm, state.posts[arm].head_start, arm)
@@ -168,14 +168,14 @@ _nearest_pair = nearest_pair_finder(arm_at)
 
 
 @inlined
-def _draw_place(state: State, places: int) -> int:
+def _draw_place(state: Reviews, places: int) -> int:
     """Return ``r - 1`` for a rank ``r`` up to ``places``, drawn in proportion to r^-gamma."""
     weight = state.rng.random() * state.weight_up_to[places - 1]
     return int(np.searchsorted(state.weight_up_to[: places - 1], weight, "right"))
 
 
 @inlined
-def _sampled_review(state: State, annotator: int) -> tuple[int, int]:
+def _sampled_review(state: Reviews, annotator: int) -> tuple[int, int]:
     """Compare a drawn rank with the next one down, or rate it. If that is barred, look nearby."""
     n, ranked, restrictions = state.plan[0].arrived, state.ranked, state.restrictions
     if state.plan[0].mechanism != THUMBS:
@@ -189,12 +189,12 @@ def _sampled_review(state: State, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def _distance(state: State, a: int, b: int) -> float:
+def _distance(state: Reviews, a: int, b: int) -> float:
     return math.inf if b < 0 else float(abs(state.posts[a].score - state.posts[b].score))
 
 
 @inlined
-def _closest_allowed(state: State, annotator: int, head: int, rivals: Standings) -> int:
+def _closest_allowed(state: Reviews, annotator: int, head: int, rivals: Standings) -> int:
     """Return the rival with the closest estimate whom the annotator may set against it, or -1."""
     score, size = state.posts[head].score, standings.size(rivals)
     rival = standings.closest(rivals, score) if size else -1
@@ -212,7 +212,7 @@ def _closest_allowed(state: State, annotator: int, head: int, rivals: Standings)
 
 
 @inlined
-def _call_up(state: State, arm: int, opponent: int) -> None:
+def _call_up(state: Reviews, arm: int, opponent: int) -> None:
     standings.remove(state.line, arm)
     if standings.holds(state.waiting, arm):
         standings.remove(state.waiting, arm)
@@ -221,7 +221,7 @@ def _call_up(state: State, arm: int, opponent: int) -> None:
 
 
 @inlined
-def _match(state: State, annotator: int) -> tuple[int, int]:
+def _match(state: Reviews, annotator: int) -> tuple[int, int]:
     """Set the head of the line against the closest estimate. If that is barred, try the next."""
     plan, length = state.plan[0], standings.size(state.line)
     for place in range(length - 1):
@@ -245,7 +245,7 @@ def _match(state: State, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def choose(state: State, t: int, annotator: int) -> tuple[int, int]:
+def choose(state: Reviews, t: int, annotator: int) -> tuple[int, int]:
     """Return the queue's next match, or else a sampled review, which the allowance pays for."""
     plan = state.plan[0]
     lacks_step = plan.known_steps < min(plan.most_asked + 1, len(state.steps))
@@ -271,7 +271,7 @@ def choose(state: State, t: int, annotator: int) -> tuple[int, int]:
 
 
 @inlined
-def _comes_back(state: State, arm: int, opponent: int) -> bool:
+def _comes_back(state: Reviews, arm: int, opponent: int) -> bool:
     """Return whether a review was this arm's match in the queue, and if so end its absence.
 
     Should a sampled review of the same two overlap their match, the first to end counts as it.
@@ -284,13 +284,13 @@ def _comes_back(state: State, arm: int, opponent: int) -> bool:
 
 
 @inlined
-def _retire(state: State, arm: int) -> None:
+def _retire(state: Reviews, arm: int) -> None:
     state.plan[0].retired += 1
     standings.add(state.database, arm, state.posts[arm].score, state.plan[0].retired)
 
 
 @inlined
-def update(state: State, vote: Vote) -> None:
+def update(state: Reviews, vote: Vote) -> None:
     """Update both estimates. In the queue, the winner goes to the tail and the loser leaves."""
     plan, winner, loser = state.plan[0], vote.winner, vote.loser
     _admit_arrivals(state)
@@ -307,7 +307,7 @@ def update(state: State, vote: Vote) -> None:
 
 
 @inlined
-def forget(state: State, a: int, b: int) -> None:
+def forget(state: Reviews, a: int, b: int) -> None:
     """Take back a review that was skipped. Queued items go to the tail."""
     plan, queued = state.plan[0], 0
     _admit_arrivals(state)

@@ -8,8 +8,7 @@ import numpy as np
 from duelsim._support import validate
 from duelsim._support.limits import DEFAULT_MAX_VOTES, MAX_VOTES
 from duelsim.algorithms.common.opponents import against_the_field
-from duelsim.algorithms.common.sizes import rounds_to_next_look
-from duelsim.algorithms.common.ties import too_close
+from duelsim.algorithms.common.sizes import rounds_to_next_look, too_close
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps
 from duelsim.protocol.task import Task

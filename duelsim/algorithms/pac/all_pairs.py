@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
-from duelsim.algorithms.common.sizes import sample_size, table_size
-from duelsim.algorithms.common.survey import survey
+from duelsim.algorithms.common.sizes import sample_size, survey, table_size
 from duelsim.algorithms.pac.compare import SOURCE
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Compare, Steps

@@ -12,8 +12,8 @@ from attrs import frozen
 
 from duelsim._support import validate
 from duelsim._support.arrays import Ints
-from duelsim.algorithms.common.provisional_order import ProvisionalOrder
 from duelsim.algorithms.common.sizes import sample_size
+from duelsim.algorithms.common.sorting import ProvisionalOrder
 from duelsim.algorithms.common.tree_walk import tree_walk
 from duelsim.algorithms.pac.compare import ICML_SOURCE
 from duelsim.algorithms.pac.merge_rank import merge_rank, rank

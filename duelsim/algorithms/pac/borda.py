@@ -12,8 +12,7 @@ import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
 from duelsim.algorithms.common.opponents import against_the_field
-from duelsim.algorithms.common.sizes import sample_size
-from duelsim.algorithms.common.survey import survey
+from duelsim.algorithms.common.sizes import sample_size, survey
 from duelsim.algorithms.pac.compare import SOURCE
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from attrs import evolve
 
-from duelsim.algorithms.common.merge_sort import Duel, by_test
 from duelsim.algorithms.common.sizes import rounds_to_next_look, sample_size
+from duelsim.algorithms.common.sorting import Duel, by_test
 from duelsim.protocol.requests import Compare, CompareUntil, Steps
 from duelsim.protocol.rules import Hoeffding
 

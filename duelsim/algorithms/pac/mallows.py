@@ -7,8 +7,7 @@ import functools
 import math
 
 from duelsim._support.limits import DEFAULT_MAX_VOTES
-from duelsim.algorithms.common.merge_sort import by_test, merge_sort
-from duelsim.algorithms.common.provisional_order import ProvisionalOrder
+from duelsim.algorithms.common.sorting import ProvisionalOrder, by_test, merge_sort
 from duelsim.algorithms.pac.seq_eliminate import hold_the_title
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps

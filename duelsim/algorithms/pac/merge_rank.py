@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from duelsim.algorithms.common.merge_sort import merge_sort
-from duelsim.algorithms.common.provisional_order import ProvisionalOrder
+from duelsim.algorithms.common.sorting import ProvisionalOrder, merge_sort
 from duelsim.algorithms.pac.compare import ICML_SOURCE, fine_duel
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from duelsim.algorithms.common.ties import too_close
+from duelsim.algorithms.common.sizes import too_close
 from duelsim.algorithms.pac.compare import SOURCE, compare_rule
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import CompareUntil, Steps

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from duelsim._support import validate
-from duelsim.algorithms.common.provisional_order import ProvisionalOrder
 from duelsim.algorithms.common.sizes import sample_size
+from duelsim.algorithms.common.sorting import ProvisionalOrder
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import CompareUntil, Parallel, Steps
 from duelsim.protocol.rules import Hoeffding

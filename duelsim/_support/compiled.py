@@ -7,7 +7,7 @@ new release before raising the bound in pyproject.toml.
   counting, the pool is nine times as quick.
 - Here: a dispatcher's ``_cache``, ``FunctionCache`` with its ``_load_overload``, and ``rtsys``.
   Numba's own cache raises on a full disk or an empty file, and loads the whole compiler.
-- Here and in ``protocol/policy.py``: the entry point that a dispatcher's ``compile`` returns.
+- Here and in ``handles.py``: the entry point that a dispatcher's ``compile`` returns.
 - ``handles.py``: a struct's ``meminfo`` and ``_meminfo``; a context's ``subtarget``, ``nrt`` and
   ``call_conv``; a dispatcher's ``overloads`` with their ``library`` and ``fndesc``; and the helpers
   in ``cgutils`` and ``imputils``.

@@ -95,6 +95,12 @@ def is_ours(function: Any) -> bool:
     return str(getattr(function, "__module__", "")).startswith("duelsim.")
 
 
+def entry_point(function: Any, argument_type: Any) -> tuple[Callable[[Any], Any], Any]:
+    """Compile a kernel of one argument. Return a call that skips dispatch, and its result type."""
+    entry = function.compile((argument_type,))
+    return entry, function.nopython_signatures[0].return_type
+
+
 def function_address(function: Any, integers: int) -> int:
     """Compile a kernel for a handle's address and so many integers, and return its own."""
     if not IS_ON:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from duelsim._support.compiled import inlined, record
+from duelsim._support.splitmix import random_bits, scrambled
 from duelsim.engine.codes import LEFT, RIGHT, TIE
 
 TRAITS = record(
@@ -36,21 +37,13 @@ def _side(uniform: float, p: float) -> int:
 
 
 @inlined
-def _scrambled(bits: Any) -> Any:
-    """The output function of Steele, Lea and Flood's SplitMix64 generator."""
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
-
-
-@inlined
 def liking(traits: Any, seed: int, annotator: int, item: int) -> Any:
     """Return what an annotator adds to an item's score.
 
     It is a hash of the two, so it lasts without a table of people by items.
     """
-    owner = _scrambled(np.uint64(seed + (traits.camp if traits.camp else annotator)))
-    bits = _scrambled(owner + np.uint64(item) * np.uint64(0x9E3779B97F4A7C15))
+    owner = scrambled(np.uint64(seed + (traits.camp if traits.camp else annotator)))
+    bits = random_bits(owner, item)
     radius = math.sqrt(-2 * math.log(((bits >> np.uint64(32)) + 0.5) / 2**32))
     return traits.taste * radius * math.cos(2 * math.pi * (bits & np.uint64(2**32 - 1)) / 2**32)
 

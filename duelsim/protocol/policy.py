@@ -15,6 +15,7 @@ from duelsim._support.compiled import IS_ON, inlined
 from duelsim._support.eligibility import PASSES
 from duelsim._support.handles import (
     Handle,
+    entry_point,
     function_address,
     handle_address,
     is_ours,
@@ -210,9 +211,7 @@ class _Compiled:
         names["_HANDLE"] = state_type
         self.wrap = specialise(_wrap, allocates=True, **names)
         if IS_ON:
-            entry = self.wrap.compile((state_type,))
-            names["_HANDLE"] = self.wrap.overloads[state_type,].signature.return_type
-            self.wrap = entry
+            self.wrap, names["_HANDLE"] = entry_point(self.wrap, state_type)
         self._kernels = [specialise(each, **names) for each in (_choose, _update, _is_ready)]
         choose, update, is_ready = self._kernels
         self.choose, self.update = function_address(choose, 2), function_address(update, 5)

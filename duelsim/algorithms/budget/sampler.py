@@ -8,6 +8,7 @@ As a building block::
     sampler.add_wins(a, b, wins, votes)  # votes from elsewhere
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ from duelsim._support import validate
 from duelsim._support.limits import MAX_VOTES
 from duelsim.algorithms.budget import selection
 from duelsim.algorithms.budget.scoreboard import Scoreboard, check_room
+from duelsim.algorithms.common.allowed_pairs import Restrictions
 from duelsim.algorithms.common.intake import receive
 from duelsim.errors import AlgorithmError
 from duelsim.estimation.propagation import CAREFUL, SPAMMER
@@ -27,7 +29,6 @@ from duelsim.protocol.task import Task
 
 _SURELY_GUESSING = 0.8
 _CLEARLY_CAREFUL = 0.99
-_FIRST_ROWS = 1 << 20  # Moving to longer arrays takes as long as a hundred votes.
 
 
 class Sampler(Scoreboard):
@@ -67,8 +68,7 @@ class Sampler(Scoreboard):
             sorted_scores=np.zeros(n),
             meetings=np.zeros((n, min(n, 128)), np.uint8),
             doubts=np.zeros(1, selection.DOUBT),
-            eligibility=task.eligibility,
-            task_items=self.items,
+            restrictions=Restrictions(task.eligibility, self.items),
             set_aside=np.empty(n, np.int64),
             rng=task.rng,
         )
@@ -114,14 +114,14 @@ class Sampler(Scoreboard):
         votes, plan = self._votes, self._plan
         plan["arrived"] = self.arrived
         plan["allowed"] = MAX_VOTES if votes is None else votes * self.arrived // len(self.items)
-        plan["max_shown"] = -(-self._cap * self.arrived // len(self.items))
+        plan["max_shown"] = math.ceil(self._cap * self.arrived / len(self.items))
 
     def _spend(self) -> Steps[None]:
         n, plan = len(self.items), self._plan
         plan["started"] = 0
         self._allow()
         self._count_showings()
-        self.posterior.reserve(min(self._votes or 0, _FIRST_ROWS) + 4096)
+        self.expect(self._votes)
         if self.rows > self._fitted:
             self.refit()
         while True:
@@ -158,9 +158,10 @@ class Sampler(Scoreboard):
         stretch = max(n // 10, rows // 32, 4)
         self.posterior.reserve(stretch + int(state.items["in_flight"].sum()) // 2)
         belief, eligibility = self.posterior.belief, self.task.eligibility
-        if state.belief is not belief or state.eligibility is not eligibility:
+        if state.belief is not belief or state.restrictions.eligibility is not eligibility:
             doubts = np.zeros(len(belief.kinds), selection.DOUBT)
-            state = state._replace(belief=belief, doubts=doubts, eligibility=eligibility)
+            restrictions = Restrictions(eligibility, self.items)
+            state = state._replace(belief=belief, doubts=doubts, restrictions=restrictions)
             self._policy.replace(state)
         if len(accounts := self.posterior.accounts):
             state.doubts["guesses"][:-1] = guesses = accounts[:, HALF_GUESSES:].sum(axis=1)
@@ -170,7 +171,7 @@ class Sampler(Scoreboard):
         state.by_score[:n] = scores.argsort(kind="stable")
         state.sorted_scores[:n] = scores[state.by_score[:n]]
         selection.renew.call(state)
-        return duel + min(stretch, _FIRST_ROWS)
+        return duel + stretch
 
     def _dismiss(self) -> None:
         annotators, kinds = self.posterior.kinds

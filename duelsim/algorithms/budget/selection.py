@@ -12,7 +12,8 @@ import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
 from duelsim._support.compiled import Entry, inlined, record
-from duelsim._support.eligibility import ALLOWED, PASSES, Eligibility, has_conflict, objection
+from duelsim._support.eligibility import PASSES
+from duelsim.algorithms.common.allowed_pairs import Restrictions, may_judge, may_pair
 from duelsim.estimation.propagation import Belief, annotator_row, observe
 from duelsim.protocol.requests import Vote
 
@@ -60,8 +61,7 @@ class Selection(NamedTuple):
     """How often each pair has met, hashed. A clash only makes a pair look less fresh."""
     doubts: Any
     """For each row of the belief's ``kinds``."""
-    eligibility: Eligibility
-    task_items: Ints
+    restrictions: Restrictions
     set_aside: Ints
     """Room for the items that an annotator has no pair for."""
     rng: np.random.Generator
@@ -156,14 +156,13 @@ def _meeting(state: Selection, a: int, b: int) -> tuple[int, int]:
 
 @inlined
 def _may_pair(state: Selection, annotator: int, a: int, b: int) -> bool:
-    items = state.task_items
-    return a != b and objection(state.eligibility, annotator, items[a], items[b]) == ALLOWED
+    return may_pair(state.restrictions, annotator, a, b)
 
 
 @inlined
 def _any_partner(state: Selection, item: int, annotator: int) -> int:
     """Return an item that the annotator may set against this one, or -1."""
-    if has_conflict(state.eligibility, annotator, state.task_items[item]):
+    if not may_judge(state.restrictions, annotator, item):
         return -1
     other, admitted = state.leaders[1], state.plan[0].admitted
     for _ in range(admitted):
@@ -257,7 +256,7 @@ def choose(state: Selection, _: int, annotator: int) -> tuple[int, int]:
         return -1, -1
     item, other = _first_allowed(state, annotator)
     if other < 0:
-        return (PASSES if state.eligibility.terms[0].is_used else -1), -1
+        return (PASSES if state.restrictions.eligibility.terms[0].is_used else -1), -1
 
     doubt = state.doubts[annotator_row(belief, annotator)]
     chance = state.rng.random() if belief.totals[0].rows >= plan.admitted else 1.0

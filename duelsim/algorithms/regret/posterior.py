@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from duelsim._support.arrays import Ints
 from duelsim._support.compiled import inlined, record
+from duelsim._support.splitmix import random_bits
 
 _WORD = 60  # Arms in a word.
 _FIELD = 12  # Bits that hold a count of arms, of which a table has under 4,096.
@@ -45,11 +46,7 @@ def draw_win(rng: np.random.Generator, edge: float) -> Any:
 
 @inlined
 def _random_word(seed: int, index: int) -> Any:
-    """Return a word of a seed's stream, by SplitMix64 (Steele, Lea and Flood, 2014)."""
-    bits = np.uint64(seed + index) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(64 - _WORD))
+    return np.int64(random_bits(0, seed + index) >> np.uint64(64 - _WORD))
 
 
 class Tournament(NamedTuple):

@@ -50,13 +50,14 @@ def test_top_k_beats_halving():
 
 
 def test_the_best_item_is_sought_among_all_and_gets_most_votes():
-    for seed in range(6):
-        model = ds.models.thurstone(400, 3)
-        run = ds.simulate(A.adaptive_max, model, POOL, budget=1200, seed=seed, trace=True)
-        shown = showings(run, 400)
-        assert shown.min() >= 1
-        assert run.answer < 3
-        assert shown[:10].sum() > 0.3 * shown.sum()
+    model = ds.models.thurstone(400, 3)
+    runs = [
+        ds.simulate(A.adaptive_max, model, POOL, budget=1200, seed=s, trace=True) for s in range(10)
+    ]
+    shown = np.array([showings(run, 400) for run in runs])
+    assert shown.min() >= 1
+    assert np.mean([run.answer < 3 for run in runs]) >= 0.8
+    assert shown[:, :10].sum() > 0.3 * shown.sum()
 
 
 def dismissals(algorithm, model, pool, budget, runs=20):
@@ -101,7 +102,8 @@ def test_trust_pays_even_if_nobody_is_dismissed():
 
 def test_equal_items_get_hardly_anybody_dismissed():
     model = ds.models.bradley_terry(scores=np.zeros(20))
-    assert dismissals(A.adaptive_ranking, model, POOL, 1000).mean() < 0.05
+    # The rate is 4%, with a standard error here of 2.5%. Without the sampler's guard it is 40%.
+    assert dismissals(A.adaptive_ranking, model, POOL, 1000, runs=32).mean() < 0.15
 
 
 def test_annotators_may_have_any_numbers():

@@ -43,8 +43,8 @@ _OWN_ITEMS = 8
 """So many items are shown again and again to one who does not agree with the others."""
 _UNSEEN = 1e100
 """The urgency of an item's first vote. An early leader could otherwise take the whole budget."""
-_LONG_SHOT = 0.003
-"""Keeps some worth in items far from the cutoff, so that none is written off for good."""
+_GREED = 0.7
+"""Narrows the search for a top k. Among k places a slip costs little, so it pays to be greedy."""
 
 
 class Selection(NamedTuple):
@@ -78,10 +78,7 @@ def _information(gap: float, variance: float) -> float:
 @inlined
 def _reach(state: Selection, variance: float) -> float:
     """Return the deviation with which an item is taken to reach for the cutoff."""
-    # What rests on the prior is less sure than it looks, since the spread is only a guess.
-    unproven = variance / state.belief.totals[0].spread ** 2
-    # Among k places a slip costs little, so there it pays to be greedier.
-    return (1.0 if state.plan[0].k == 1 else 0.7) * math.sqrt(variance * (1 + unproven / 2))
+    return (1.0 if state.plan[0].k == 1 else _GREED) * math.sqrt(variance)
 
 
 @inlined
@@ -95,9 +92,8 @@ def _place(state: Selection, score: float) -> int:
 
 @inlined
 def _near(state: Selection, score: float, reach: float) -> tuple[int, int]:
-    """Return the places within reach of a score, and a few more, as a half-open range."""
-    low, high = _place(state, score - reach), _place(state, score + reach)
-    return max(low - 3, 0), min(high + 3, state.plan[0].sorted)
+    """Return the places within reach of a score, as a half-open range."""
+    return _place(state, score - reach), _place(state, score + reach)
 
 
 @inlined
@@ -124,13 +120,12 @@ def _assess(state: Selection, item: int) -> None:
     if plan.k:
         z = (state.belief.mean[item] - plan.cutoff) / _reach(state, variance)
         z = min(z, 0.0) if plan.k == 1 else z  # The leader is never safe from the next rival.
-        z = z * z / 2
-        weight = (math.exp(-z) + _LONG_SHOT / (1 + z * z)) / math.sqrt(variance)
+        weight = math.exp(-z * z / 2) / math.sqrt(variance)
     else:
         weight = _crowding(state, item, variance)
     # An item that nobody can judge stays uncertain, and would be asked for again and again.
     row.variance, row.worth = variance, weight * variance**2 * 0.5**row.skips
-    urgency = (row.worth if row.shown or row.skips else _UNSEEN) * (1 + 0.01 * state.rng.random())
+    urgency = row.worth if row.shown or row.skips else _UNSEEN
     state.urgency[item] = urgency if row.shown < plan.max_shown else -1.0
 
 

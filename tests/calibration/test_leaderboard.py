@@ -30,7 +30,9 @@ def test_a_run_gives_its_own_items_their_scores(evaluator):
 
 def test_a_run_and_its_votes_as_a_log_agree():
     run = ds.simulate(round_robin, MODEL, ds.Pool(5), budget=300, seed=1, trace=True)
-    pd.testing.assert_frame_equal(ds.leaderboard(run), ds.leaderboard(run.trace), atol=0.01)
+    with pytest.warns(UserWarning, match="against itself"):
+        from_log = ds.leaderboard(run.trace)
+    pd.testing.assert_frame_equal(ds.leaderboard(run), from_log, atol=0.01)
 
 
 def test_huge_counts_are_fitted_as_counts():
@@ -88,8 +90,10 @@ def test_a_journal_can_be_read_while_it_is_written(tmp_path):
     assert list(seen[1]["votes"]) == [1, 1, 0]
     with path.open("ab") as file:
         file.write('{"event":"vote","left":"é'.encode()[:-1])
-    assert list(ds.leaderboard(path).index) == ["a", "b", "é"]
-    pd.testing.assert_frame_equal(ds.leaderboard(path), ds.leaderboard(outcome), atol=0.05)
+    with pytest.warns(UserWarning, match="torn write"):
+        board = ds.leaderboard(path)
+    assert list(board.index) == ["a", "b", "é"]
+    pd.testing.assert_frame_equal(board, ds.leaderboard(outcome), atol=0.05)
 
 
 def test_parts_that_never_met_are_not_ranked_against_each_other():

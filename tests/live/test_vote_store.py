@@ -219,6 +219,7 @@ def test_an_adaptive_algorithm_answers_from_stored_votes_alone(live):
     assert (outcome.answer, outcome.comparisons, outcome.calls) == ([5, 4, 3, 2, 1, 0], 60, 0)
 
 
+@pytest.mark.filterwarnings("ignore:Votes on items or cases since changed")
 def test_a_leaderboard_takes_an_outcome_or_a_journal_that_is_being_written(live, path, king):
     live(ds.algorithms.all_pairs_ranking, list("abcdz"), budget=40)
     boards = []

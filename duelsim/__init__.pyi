@@ -26,6 +26,7 @@ from .evaluators.pool import Sequential as Sequential
 from .evaluators.simpy_pool import SimPyPool as SimPyPool
 from .io.matrix_file import read_matrix as read_matrix
 from .io.replay import replay_log as replay_log
+from .leaderboards.batch import next_batch as next_batch
 from .leaderboards.leaderboard import annotator_reliability as annotator_reliability
 from .leaderboards.leaderboard import leaderboard as leaderboard
 from .live.failures import JudgeError as JudgeError

@@ -81,6 +81,8 @@ class Calibration:
     _truth: FittedItems = field(repr=False)
     _judgement: Judgement = field(repr=False)
     _paid: int = field(repr=False)
+    _stayers: Crowd = field(repr=False)
+    """The log's people as they were fitted, had none of them left."""
 
     @property
     def ranking(self) -> list[str]:
@@ -147,11 +149,13 @@ class Calibration:
         """Return the tables of a scenario file that simulates this model and crowd.
 
         ``items`` is a number of fresh items like the log's. ``goal`` is "max", "top_k" or
-        "ranking", and ``top`` is the k of "top_k". ``pay`` is for one vote. ``latency`` is the
-        seconds that a vote takes, for a log that shows no times. ``title`` and ``currency`` are
-        shown on pages.
+        "ranking", and ``top`` is the k of "top_k". ``panel`` is a number of people who share the
+        votes equally and are never replaced. ``pay`` is for one vote. ``latency`` is the seconds
+        that a vote takes, for a log that shows no times. ``title`` and ``currency`` are shown on
+        pages.
         """
-        fit = self._truth, self._judgement, self.crowd
+        crowd = self.crowd if options.get("panel") is None else self._stayers
+        fit = self._truth, self._judgement, crowd
         return scenario_out.build(self.log, *fit, self._paid, **options)
 
     def write_scenario(self, path: FilePath, force: bool = False, **options: Any) -> Path:
@@ -189,6 +193,7 @@ def calibrate(log: Any, *, reference: Iterable[Any] | None = None, **options: An
         k: v for k, v in values_of(estimates).items() if k not in ("median", "sigma")
     }
     crowd = Crowd(timing.latency if timing else None, **traits)
+    stayers = evolve(crowd, stint_votes=None, stint_seconds=None)
     if is_matched := bool(timing and turnover.estimates and turnover.left >= _WHOLE_STINTS):
         crowd = match_log(crowd, votes.seconds, judgement)
     parts = scores.ranked_parts
@@ -220,6 +225,7 @@ def calibrate(log: Any, *, reference: Iterable[Any] | None = None, **options: An
         truth=truth,
         judgement=judgement,
         paid=scenario_out.paid_votes(votes),
+        stayers=stayers,
     )
 
 

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from duelsim import algorithms
 from duelsim._support import validate
-from duelsim._support.limits import MAX_ITEMS
+from duelsim._support.limits import MAX_ANNOTATORS, MAX_ITEMS
 from duelsim.calibration.judgement_fit import Judgement
 from duelsim.calibration.truth import FittedItems
 from duelsim.crowd.annotator import Crowd
@@ -39,6 +39,7 @@ def build(
     items: int | None = None,
     goal: str | None = None,
     top: int | None = None,
+    panel: int | None = None,
     pay: float | None = None,
     latency: Any = None,
     title: str | None = None,
@@ -49,13 +50,14 @@ def build(
     ``paid`` is the number of a journal's votes that the budget of its next run will count.
     """
     items = validate.optional_count("items", items, 2, MAX_ITEMS)
+    panel = validate.optional_count("panel", panel, 1, MAX_ANNOTATORS)
     validate.number("pay", pay or 0, 0)
     if goal is not None:
         validate.choice("goal", goal, _GOAL_OF_SHAPE.values())
         if (goal == "top_k") != (top is not None):
             raise InputError("--top K goes with the goal top_k, and with no other.")
     asked = goal if top is None else "top_k"
-    start, pool = log.journal or {}, _pool(log, crowd, pay, latency)
+    start, pool = log.journal or {}, _pool(log, crowd, panel, pay, latency)
     model = truth.model(judgement.scale if pool else judgement.plain_scale, items)
     piloted, own = GOALS[start.get("goal") or "max"], _own_entry(start)
     goal = asked or _GOAL_OF_SHAPE[piloted.shape]
@@ -130,21 +132,23 @@ def _holds_none(value: Any) -> bool:
     return value is None or any(map(_holds_none, parts))
 
 
-def _pool(log: VoteLog, crowd: Crowd, pay: float | None, latency: Any) -> Pool | None:
+def _pool(
+    log: VoteLog, crowd: Crowd, panel: int | None, pay: float | None, latency: Any
+) -> Pool | None:
     """Return None if no time is known, so that none is made up."""
     if latency is not None:
         if crowd.latency is not None:
             raise InputError("--latency is for a log that shows no times, but this one does.")
         crowd = evolve(crowd, latency=latency)
     if crowd.latency is None:
-        if pay is not None:
+        if pay is not None or panel is not None:
             raise InputError(
-                "--pay needs a pool, and the log shows no times to build one from. Say how long a "
-                "vote takes, with --latency SECONDS."
+                f"{'--pay' if panel is None else '--panel'} needs a pool, and the log shows no "
+                "times to build one from. Say how long a vote takes, with --latency SECONDS."
             )
         return None
     start = log.journal or {}
     size = start.get("concurrency") or min(log.annotators or _ANNOTATORS, _ANNOTATORS)
     crowd = evolve(crowd, pay_per_vote=pay or 0.0)
     limits = {key: start[key] for key in ("check_every", "rate_limit") if key in start}
-    return Pool(size, crowd=crowd, **limits)
+    return Pool(panel or size, crowd=crowd, panel=panel is not None, **limits)

@@ -29,7 +29,7 @@ _MEANINGS = {
 _RATES = {"agreement": "votes for the stronger item", "left_wins": "left wins", "tie_rate": "ties"}
 
 
-def print_calibration(found: Calibration) -> None:
+def print_calibration(found: Calibration, panel: int | None = None) -> None:
     """Print the mapping of columns, the log's figures, the leaderboard, the crowd and the fit."""
     unit = {"duration": f" (in {found.log.unit})"}
     mapping = [f"{role} = {name}{unit.get(role, '')}" for role, name in found.log.columns.items()]
@@ -41,9 +41,10 @@ def print_calibration(found: Calibration) -> None:
     print_table(HEADER, rows, left=2)
     if len(rows) < found.items:
         print_text(f"and {found.items - len(rows):,} more, which --json lists")
-    for section in (_print_crowd, _print_fit):
-        print_text("")
-        section(found)
+    print_text("")
+    _print_crowd(found, panel)
+    print_text("")
+    _print_fit(found)
     if found.judges:
         _print_judges(found)
     for note in found.notes:
@@ -60,7 +61,7 @@ def print_next_step(scenario: Path | None, plot: Path | None) -> None:
         print_text(f"\nWrote {scenario}. Next: duelsim run {scenario}")
 
 
-def _print_crowd(found: Calibration) -> None:
+def _print_crowd(found: Calibration, panel: int | None) -> None:
     rows = [
         (name, meaning, *map(_figure, found.estimates[name]))
         for name, meaning in _MEANINGS.items()
@@ -70,7 +71,10 @@ def _print_crowd(found: Calibration) -> None:
         print_table(["crowd", "meaning", "estimate", "std. error"], rows, left=2)
     if isinstance(found.crowd.latency, Empirical):
         print_text("The scenario draws from a list of durations, in place of this lognormal.")
-    _print_turnover(found)
+    if panel is None:
+        _print_turnover(found)
+    else:
+        print_text(f"The scenario has a panel of {panel:,}, with equal shares and no newcomers.")
     if isinstance(found.model, Model):
         p = found.model.p(0, 1)
         print_text(f"All pairs look alike, so the model has a constant gap, with p = {p:.3f}.")

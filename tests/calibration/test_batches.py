@@ -9,7 +9,6 @@ from scipy import stats
 
 import duelsim as ds
 from duelsim.cli.app import main
-from duelsim.leaderboards.batch import next_batch
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -26,7 +25,7 @@ def test_batches_keep_the_rules_beat_random_pairs_and_foretell_their_reliability
         rng, done = np.random.default_rng(seed), []
         truth = rng.normal(0, 2, 60)
         for _ in range(3):
-            batch = next_batch(60, done, 300, list("abcdef"), conflicts, [(1, 2)], seed=seed)
+            batch = ds.next_batch(60, done, 300, list("abcdef"), conflicts, [(1, 2)], seed=seed)
             assert set(batch["annotator"].value_counts()) == {50}
             done.append(answered(batch, truth, rng))
         log = pd.concat(done)
@@ -74,14 +73,14 @@ def test_a_half_done_batch_comes_back_from_a_spreadsheet(tmp_path, monkeypatch, 
 def test_top_aims_at_the_best_few():
     rng = np.random.default_rng(0)
     truth = np.linspace(4, -4, 50)
-    first = answered(next_batch(50, count=500, seed=1), truth, rng)
-    second = next_batch(50, first, 200, k=5, seed=1)
+    first = answered(ds.next_batch(50, count=500, seed=1), truth, rng)
+    second = ds.next_batch(50, first, 200, k=5, seed=1)
     assert np.mean(second[["left", "right"]].to_numpy() < 17) > 0.75
 
 
 def test_slips_in_names_are_refused():
     items = pd.DataFrame({"essay": ["a", "b", "c"], "owner": ["Ms Smiht", "", ""]})
     with pytest.raises(ds.InputError, match="'Ms Smith' is"):
-        next_batch(items, annotators=["Ms Smith", "Mr Jones"])
+        ds.next_batch(items, annotators=["Ms Smith", "Mr Jones"])
     with pytest.raises(ds.InputError, match="other items"):
-        next_batch(["a", "b"], pd.DataFrame({"winner": ["x"], "loser": ["y"]}))
+        ds.next_batch(["a", "b"], pd.DataFrame({"winner": ["x"], "loser": ["y"]}))

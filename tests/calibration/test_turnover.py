@@ -5,6 +5,7 @@ from attrs import evolve
 from scipy.special import expit
 
 import duelsim as ds
+from duelsim.cli.app import main
 from duelsim.cli.calibration_view import print_calibration
 from duelsim.scenario.loading import load_scenario
 
@@ -118,3 +119,29 @@ def test_a_timestamp_puts_a_newest_first_export_in_order():
     assert "order of the file" in ds.calibrate(votes.assign(created_at="spring")).notes[-1]
     with pytest.raises(ds.InputError, match="row 0: when is 'spring'"):
         ds.calibrate(votes.assign(when="spring"), timestamp="when")
+
+
+def test_a_panel_is_the_logs_people_with_equal_shares_and_no_newcomers(tmp_path, capsys):
+    votes = cut_to_stints(pool_log(evolve(PEOPLE, spammers=0.3), 80, 8000), quota=30, mean=100)
+    votes.to_csv(log := tmp_path / "pilot.csv", index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["calibrate", str(log), "--panel", "12", "--out", str(tmp_path / "job.toml")])
+    assert "a panel of 12" in capsys.readouterr().out
+    pool, found = (
+        load_scenario(tmp_path / "job.toml").combinations[0].setup().evaluator,
+        ds.calibrate(log),
+    )
+    assert found.is_matched
+    assert (pool.crowd.stint_votes, pool.crowd.stint_seconds) == (None, None)
+    assert pool.crowd.spammers == pytest.approx(found.estimates["spammers"].value, rel=0.01)
+
+    def shares(algorithm):
+        run = ds.simulate(algorithm, ds.models.thurstone(40), pool, budget=1200, seed=1, trace=True)
+        return run.trace["annotator"].value_counts()
+
+    assert shares(ds.algorithms.random_pairs).tolist() == [100] * 12
+    with_dismissals = shares(ds.algorithms.adaptive_ranking)
+    assert (len(with_dismissals), with_dismissals.sum()) == (12, 1200)
+    assert with_dismissals.min() < 100
+    with pytest.raises(ds.InputError, match=r"--panel needs a pool.*--latency"):
+        ds.calibrate(votes[["left", "right", "outcome"]]).scenario(panel=12)

@@ -30,6 +30,7 @@ def calibrate(
     items: Annotated[int | None, _job("N", "So many fresh items, spread like the log's.")] = None,
     goal: Annotated[str | None, _job("max|top_k|ranking", "What to find.")] = None,
     top: Annotated[int | None, _job("K", "Find the best K.")] = None,
+    panel: Annotated[int | None, _job("N", "So many people, with equal shares.")] = None,
     pay: Annotated[float | None, _job("AMOUNT", "The pay for one vote.")] = None,
     latency: Annotated[
         float | None, _job("SECONDS", "For a vote, if the log has no times.")
@@ -52,7 +53,7 @@ def calibrate(
     from duelsim.cli.output import print_json
 
     gc.freeze()  # The libraries stay, so the collector need not go over them again and again.
-    job = {"items": items, "goal": goal, "top": top, "pay": pay, "latency": latency}
+    job = {"items": items, "goal": goal, "top": top, "panel": panel, "pay": pay, "latency": latency}
     job |= {"title": title, "currency": currency}
     job = {name: value for name, value in job.items() if value is not None}
     if out is not None:
@@ -67,5 +68,5 @@ def calibrate(
     if as_json:
         print_json({**found.as_dict(), "scenario": written, "plot": drawn})
     else:
-        print_calibration(found)
+        print_calibration(found, panel)
         print_next_step(written, drawn)

@@ -45,6 +45,10 @@ class Prior:
         """Return the prior before any vote. ``features`` has a row for each item."""
         rows = _standardised(features, n)
         usual = _TYPICAL_WORTH**2 / max(len(rows), 1)
+        if len(rows):
+            # A few votes hardly move the spread, so it starts between that of useless features and
+            # that of good ones. From the former, they would undo a good feature's order.
+            spread = math.sqrt(spread * _TYPICAL_RESIDUAL)
         return cls(spread, np.ones(n), rows, np.full(len(rows), usual), usual, rows[:0])
 
     @property

@@ -33,6 +33,10 @@ from duelsim.scenario.schema import table_of
 if TYPE_CHECKING:
     import pandas as pd
 
+NO_TIMES = (
+    "The log shows no times: neither durations, nor annotators with timestamps. To plan a job, say "
+    "how long a vote takes with --latency SECONDS."
+)
 _UNRELIABLE = 0.7
 # Where the end of the job cut more stints short, the log is not what a long job would look like.
 _WHOLE_STINTS = 0.75
@@ -277,8 +281,5 @@ def _caveats(
             f"The log names under {FEWEST_ANNOTATORS} annotators, so all are simulated alike."
         )
     if timing is None:
-        notes.append(
-            "The log shows no times: neither durations, nor annotators with timestamps. To plan a "
-            "job, say how long a vote takes with --latency SECONDS."
-        )
+        notes.append(NO_TIMES)
     return notes

@@ -57,6 +57,8 @@ def build(
         if (goal == "top_k") != (top is not None):
             raise InputError("--top K goes with the goal top_k, and with no other.")
     asked = goal if top is None else "top_k"
+    if asked is None and panel is not None and log.journal is None:
+        asked = "ranking"  # A panel is there to mark every item.
     start, pool = log.journal or {}, _pool(log, crowd, panel, pay, latency)
     model = truth.model(judgement.scale if pool else judgement.plain_scale, items)
     piloted, own = GOALS[start.get("goal") or "max"], _own_entry(start)

@@ -22,6 +22,8 @@ _NOUN = (
     "|teacher|annotator|judge|rater|worker|reviewer|marker|grader|assessor|participant|person"
 )
 _HEADER_WORD = re.compile(f"({_NOUN}|full)?({_NOUN})s?(number|no|nr)?")
+_SURE_HEADERS = ("label", "name", "item", "annotator")
+"""Nothing is called so, whereas "teacher" may be one of a list of jobs."""
 _PREAMBLE = ("# ", "sep=")
 _NAME_SEPARATOR = re.compile("[;|]")
 _TITLES = 6
@@ -53,7 +55,10 @@ class LabelList:
 
     def numbers(self) -> dict[str, Floats]:
         """Return the columns of mostly numbers, with NaN for gaps. A stray word is an error."""
-        return {each.name: read_numbers(each) for each in self._others if _is_numeric(each)}
+        numeric = list(filter(_is_numeric, self._others))
+        for column in numeric:
+            _refuse_thousands_points(column)
+        return {each.name: read_numbers(each) for each in numeric}
 
 
 def read_list(
@@ -86,7 +91,10 @@ def read_list(
     labels = [first.values[code] for code in first.codes.tolist()]
     if not exact_labels:
         labels = [label.replace("\N{NO-BREAK SPACE}", " ") for label in labels]
-    if any(plain(column.name) in ("item", "label") for column in others):
+    named = [column.name for column in others if plain(column.name) not in ("owner", "owners")]
+    if any(plain(name) in ("item", "label") for name in named) or (
+        not _is_header_word(first.name) and any(map(_is_header_word, named))
+    ):
         table.notes.append(f"The labels were taken from the first column, {first.name}.")
     _refuse_repeats(first, labels, exact_labels)
     names = (cell for column in columns for cell in column.values)
@@ -102,6 +110,18 @@ def _is_numeric(column: Column) -> bool:
     # Marks between thousands are left for read_numbers to judge.
     is_number = column.convert(lambda cell: to_number(re.sub(r"[\s',.]", "", cell)) is not None)
     return bool(2 * is_number.sum() > is_filled.sum())
+
+
+def _refuse_thousands_points(column: Column) -> None:
+    """Beside 310, and with no plainer decimal, 1.250 may well be over a thousand."""
+    has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in column.values)
+    pointed = [cell for cell in column.values if "." in cell]
+    if has_hundreds and all(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed):
+        column.require(
+            column.convert(lambda cell: "." not in cell),
+            "which is ambiguous: the point could mark decimals or thousands. Write nothing "
+            "between thousands, or give a decimal one more 0.",
+        )
 
 
 def _split_list(text: str, source: str, is_name: Any) -> Grid:
@@ -197,6 +217,8 @@ def _has_header(rows: list[Row], notes: list[str]) -> bool:
                 return False
         # In a column of "teacher" and "student", the first is no header.
         is_word[at] &= not any(map(_is_header_word, below))
+    if plain(top[0]) in _SURE_HEADERS:
+        return True
     if any(is_word):
         notes.append(
             f"Line {line}, which starts with {top[0][:30]!r}, was taken for a header. If it "

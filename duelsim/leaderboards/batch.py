@@ -20,10 +20,9 @@ from duelsim.engine.session import Session
 from duelsim.engine.work_rules import WorkRules, pairs_in
 from duelsim.errors import InputError
 from duelsim.estimation.estimate import best_guess
-from duelsim.io.lists import read_list
 from duelsim.io.vote_log import NoVotesError, VoteLog
-from duelsim.leaderboards.side_information import feature_rows
-from duelsim.leaderboards.sources import joined, positions, read_tables
+from duelsim.leaderboards.side_information import feature_rows, read_features
+from duelsim.leaderboards.sources import joined, positions, read_noted_list, read_tables
 from duelsim.protocol.votes import NO_VOTES, NOBODY, Votes
 
 if TYPE_CHECKING:
@@ -61,7 +60,8 @@ def next_batch(
     names = [] if annotators is None else _listed("annotators", annotators, options, notes)[0]
     validate.count("the number of items", len(labels), 2, MAX_ITEMS)
     earlier, skipped = _earlier_votes(votes, labels, names, options, notes)
-    _, rows = feature_rows(evolve(NO_VOTES, labels=labels), _by_label(features, labels), notes)
+    features = _by_label(read_features(features, options, notes), labels)
+    _, rows = feature_rows(evolve(NO_VOTES, labels=labels), features, notes)
     n, rows = len(labels), rows[: len(labels)]
 
     excluded = [label for pair in pairs_in([] if exclude is None else exclude) for label in pair]
@@ -120,9 +120,7 @@ def _listed(
 ) -> tuple[list[Any], list[list[str]]]:
     """Return the labels or names, and any owners of each."""
     if isinstance(given, str | PathLike) or hasattr(given, "columns"):
-        reading = {key: options[key] for key in ("exact_labels", "encoding") if key in options}
-        listed = read_list(given, **reading)
-        notes += [f"{listed.source}: {note}" for note in listed.notes]
+        listed = read_noted_list(given, options, notes)
         return listed.labels, listed.names_in("owner")
     if not isinstance(given, Iterable):
         given = range(validate.count(what, given, 1, MAX_ITEMS))
@@ -165,7 +163,11 @@ def _earlier_votes(
         if tables is cast and not is_listed.all():
             others = _some(votes.labels, range(len(labels), len(votes.labels)))
             if not is_listed.any():
-                raise InputError(f"The votes are on other items than these, such as {others}.")
+                raise InputError(
+                    f"The votes are on {others} and so on, but the items are "
+                    f"{_some(labels, range(len(labels)))} and so on. The labels belong in the "
+                    "list's first column."
+                )
             notes.append(f"Left out: {(~is_listed).sum():,} votes on unlisted items ({others}).")
         listed: Votes = votes[is_listed]
         return evolve(listed, labels=range(len(labels)), annotator_names=numbers)

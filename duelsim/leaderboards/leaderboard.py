@@ -12,7 +12,7 @@ from duelsim._support.arrays import Ints
 from duelsim.errors import InputError
 from duelsim.estimation.estimate import Estimate, estimate
 from duelsim.estimation.propagation import CONTRARIAN
-from duelsim.leaderboards.side_information import feature_rows, split_reference
+from duelsim.leaderboards.side_information import feature_rows, read_features, split_reference
 from duelsim.leaderboards.sources import position_of, read_votes
 from duelsim.protocol.votes import Votes
 
@@ -41,15 +41,15 @@ def leaderboard(
     The source is a run with ``trace=True``, a live outcome, a journal, a vote log, a DataFrame, or
     a list of those. Scores are Bradley-Terry log-strengths that sum to zero, or with an ``anchor``
     differences from that item's; ``scale="elo"`` gives points about 1,000. Without ``trust``,
-    nobody is discounted. ``features`` is a DataFrame by label. ``reference`` names the annotators
-    whose preference is the truth. The other options say how to read a log, as for ``calibrate``.
+    nobody is discounted. ``features`` is a file, or a DataFrame by label. ``reference`` names the
+    annotators whose preference is the truth. The other options say how to read a log.
 
     Whatever the reader or the fit has to say is a warning, and is in ``attrs["notes"]``.
     """
     level = validate.number("level", level, 0, 1, strict=True)
     validate.choice("scale", scale, SCALES)
     votes, notes = read_votes(source, **options)
-    votes, rows = feature_rows(votes, features, notes)
+    votes, rows = feature_rows(votes, read_features(features, options, notes), notes)
     if reference is not None:
         votes, judges = split_reference(votes, reference)
         rows = np.column_stack([rows, *judges.values()])

@@ -1,17 +1,16 @@
 """What is known of the items beside the votes that count: features, and other judges' votes."""
 
 from collections.abc import Iterable
+from os import PathLike
 from typing import Any, TypeVar
 
 import numpy as np
 from attrs import evolve
 
 from duelsim._support.arrays import Floats
-from duelsim._support.files import FilePath
 from duelsim.errors import InputError
 from duelsim.estimation.estimate import best_guess
-from duelsim.io.lists import read_list
-from duelsim.leaderboards.sources import position_of, positions
+from duelsim.leaderboards.sources import position_of, positions, read_noted_list
 from duelsim.protocol.votes import Votes
 
 V = TypeVar("V", bound=Votes)
@@ -20,11 +19,13 @@ _MOST_JUDGES = 8
 """Up to so many other judges are a feature each, so that a bad one does not spoil a good one."""
 
 
-def read_features(path: FilePath) -> Any:
-    """Return a list's columns of numbers as a DataFrame, by the labels in its first column."""
+def read_features(features: Any, options: dict[str, Any], notes: list[str]) -> Any:
+    """Return a file's columns of numbers as a DataFrame by label, and anything else as it is."""
+    if not isinstance(features, str | PathLike):
+        return features
     import pandas as pd
 
-    listed = read_list(path)
+    listed = read_noted_list(features, options, notes)
     if not (numbers := listed.numbers()):
         raise InputError(f"{listed.source} has no column of numbers beside its labels.")
     return pd.DataFrame(numbers, listed.labels)
@@ -39,7 +40,7 @@ def feature_rows(votes: Votes, features: Any, notes: list[str]) -> tuple[Votes, 
     if isinstance(features, dict):
         features = pd.DataFrame.from_dict(features, orient="index")
     if not isinstance(features, pd.DataFrame | pd.Series):
-        raise InputError("features must be a DataFrame, a Series or a dict, by the items' labels.")
+        raise InputError("features must be a file, or a DataFrame, a Series or a dict by label.")
     frame = pd.DataFrame(features)
     numbers = frame.apply(pd.to_numeric, errors="coerce").astype(float)
     for name in frame.columns[(numbers.isna() & frame.notna()).any()]:
@@ -47,11 +48,15 @@ def feature_rows(votes: Votes, features: Any, notes: list[str]) -> tuple[Votes, 
     found = positions(frame.index, votes.labels)
     known = [at for at in found if at is not None]
     if not known:
-        raise InputError("No label in the index of features is an item of these votes.")
+        raise InputError(
+            f"The features are for other items than these, such as {frame.index[:3].tolist()}. "
+            "The labels belong in a file's first column, or in a DataFrame's index."
+        )
     if frame.index.has_duplicates or len(set(known)) < len(known):
         raise InputError("features has several rows for one item. Keep one.")
     if lacking := len(votes.labels) - len(known):
-        notes.append(f"Items that have no row of features: {lacking:,}.")
+        first = votes.labels[min(set(range(len(votes.labels))).difference(known))]
+        notes.append(f"Items that have no row of features: {lacking:,}, such as {first!r}.")
     new = [label for label, at in zip(frame.index, found, strict=True) if at is None]
     later = iter(range(len(votes.labels), len(votes.labels) + len(new)))
     rows = np.full((len(votes.labels) + len(new), frame.shape[1]), np.nan)

@@ -11,6 +11,7 @@ from duelsim.engine.outcome import Outcome
 from duelsim.errors import InputError
 from duelsim.io.cells import tidy
 from duelsim.io.labels import folded
+from duelsim.io.lists import LabelList, read_list
 from duelsim.io.vote_log import VoteLog, read_log
 from duelsim.protocol.votes import Votes, join_tables
 
@@ -46,15 +47,34 @@ def read_tables(
     return tables
 
 
+def read_noted_list(source: Any, options: dict[str, Any], notes: list[str]) -> LabelList:
+    """Read a list with those of a log's options that apply to it, and add the reader's notes."""
+    reading = {key: options[key] for key in ("exact_labels", "encoding") if key in options}
+    listed = read_list(source, **reading)
+    notes += [f"{listed.source}: {note}" for note in listed.notes]
+    return listed
+
+
 def joined(tables: Sequence[Votes], is_exact: bool) -> Votes:
     """Return one table. Unless ``is_exact``, names are the same in any letter case or spacing."""
     if len(tables) == 1:
         return tables[0]
-    spellings = (names for table in tables for names in (table.labels, table.annotator_names))
-    # Where one table tells two spellings apart, they are two things.
-    if is_exact or any(len({folded(str(name)) for name in each}) < len(each) for each in spellings):
-        return join_tables(tables, str)
-    return join_tables(tables, lambda name: folded(str(name)))
+    spellings = [names for table in tables for names in (table.labels, table.annotator_names)]
+    for key in () if is_exact else (_unpadded, _folded):
+        # Where one table tells two spellings apart, they are two things.
+        if all(len(set(map(key, names))) == len(names) for names in spellings):
+            return join_tables(tables, key)
+    return join_tables(tables, str)
+
+
+def _folded(name: Any) -> str:
+    return folded(str(name))
+
+
+def _unpadded(name: Any) -> str:
+    """A spreadsheet opens 007 as 7, and saves it so."""
+    text = _folded(name)
+    return text.lstrip("0") if text.isdecimal() else text
 
 
 def positions(names: Iterable[Any], known: Sequence[Any]) -> list[int | None]:
@@ -62,10 +82,13 @@ def positions(names: Iterable[Any], known: Sequence[Any]) -> list[int | None]:
     names = list(names)
     if not names:
         return []
-    texts = [str(each) for each in known]
-    alike = {folded(text): at for at, text in enumerate(texts)}
-    same = {text: at for at, text in enumerate(texts)}
-    return [same.get(str(name), alike.get(folded(str(name)))) for name in names]
+    found: list[int | None] = [None] * len(names)
+    for key in str, _folded, _unpadded:
+        if None in found:
+            places = {key(each): at for at, each in enumerate(known)}
+            pairs = zip(names, found, strict=True)
+            found = [places.get(key(name)) if at is None else at for name, at in pairs]
+    return found
 
 
 def position_of(name: Any, known: Sequence[Any], what: str) -> int:

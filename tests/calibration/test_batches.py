@@ -82,5 +82,16 @@ def test_slips_in_names_are_refused():
     items = pd.DataFrame({"essay": ["a", "b", "c"], "owner": ["Ms Smiht", "", ""]})
     with pytest.raises(ds.InputError, match="'Ms Smith' is"):
         ds.next_batch(items, annotators=["Ms Smith", "Mr Jones"])
-    with pytest.raises(ds.InputError, match="other items"):
+    with pytest.raises(ds.InputError, match="first column"):
         ds.next_batch(["a", "b"], pd.DataFrame({"winner": ["x"], "loser": ["y"]}))
+
+
+def test_numbers_whose_zeros_a_spreadsheet_dropped_are_the_same_items():
+    items, rng = [f"{number:03}" for number in range(12)], np.random.default_rng(0)
+    kept = answered(ds.next_batch(items, count=40, seed=0), np.zeros(12), rng)
+    saved = kept.astype({"left": int, "right": int})
+    assert ds.next_batch(items, [kept, saved], 5).attrs["earlier_votes"] == 80
+    board = ds.leaderboard([kept, saved], features=pd.Series(range(12)), anchor=7)
+    assert (sorted(board.index), board["score"]["007"]) == (items, 0)
+    both = pd.DataFrame({"winner": ["007"], "loser": ["7"]})
+    assert len(ds.leaderboard([both, saved])) == 13

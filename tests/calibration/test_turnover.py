@@ -132,6 +132,7 @@ def test_a_panel_is_the_logs_people_with_equal_shares_and_no_newcomers(tmp_path,
         ds.calibrate(log),
     )
     assert found.is_matched
+    assert found.scenario(panel=12)["algorithms"][0]["name"] == "adaptive_ranking"
     assert (pool.crowd.stint_votes, pool.crowd.stint_seconds) == (None, None)
     assert pool.crowd.spammers == pytest.approx(found.estimates["spammers"].value, rel=0.01)
 

@@ -72,7 +72,10 @@ def test_a_dataframe_may_have_its_labels_in_the_index():
 def test_one_column(listed, header, names):
     found = listed(header + "\n".join(names))
     assert (found.labels, found.columns, found.names_in("owner")[0]) == (names, {}, [])
-    assert ("taken for a header" if header else "taken for the first") in found.notes[-1]
+    if header.endswith("name\n"):
+        assert not any("taken for a header" in note for note in found.notes)
+    else:
+        assert ("taken for a header" if header else "taken for the first") in found.notes[-1]
 
 
 def test_one_column_with_commas_in_every_name(listed):
@@ -121,3 +124,13 @@ def test_labels_that_differ_in_case_can_be_kept_apart(listed):
 def test_faults_are_placed(listed, text, words):
     with pytest.raises(InputError, match=words):
         listed(text).numbers()
+
+
+def test_a_point_that_may_mark_thousands_is_refused(listed):
+    with pytest.raises(InputError, match=r"line 3: words is '1\.250', which is ambiguous"):
+        listed("essay;words\na;310\nb;1.250\n").numbers()
+    assert listed("essay,mark\na,3\nb,1.250\n").numbers()["mark"].tolist() == [3, 1.25]
+
+
+def test_labels_that_seem_to_stand_in_a_later_column_are_noted(listed):
+    assert "from the first column, words" in listed("words,essay\n310,a\n420,b\n").notes[-1]

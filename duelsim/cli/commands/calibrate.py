@@ -47,6 +47,7 @@ def calibrate(
     """
     # The fit's matrices are small, so further threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from duelsim.calibration.calibrate import NO_TIMES
     from duelsim.calibration.calibrate import calibrate as fit
     from duelsim.cli.calibration_view import print_calibration, print_next_step
     from duelsim.cli.leaderboard_view import write_plot
@@ -63,6 +64,8 @@ def calibrate(
     if plot is not None:
         plot = check_free(plot, force, ".png", ".svg", ".pdf", others=[log, out])
     found = fit(log, reference=reference or None, **log_options(reading))
+    if latency is not None and NO_TIMES in found.notes:
+        found.notes.remove(NO_TIMES)
     written = None if out is None else found.write_scenario(out, force, **job)
     drawn = None if plot is None else write_plot(found.leaderboard(), plot)
     if as_json:

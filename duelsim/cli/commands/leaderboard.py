@@ -43,7 +43,6 @@ def leaderboard(
     from duelsim.cli.leaderboard_view import print_board, write_plot
     from duelsim.cli.output import print_json, print_text
     from duelsim.leaderboards.leaderboard import leaderboard as fit
-    from duelsim.leaderboards.side_information import read_features
     from duelsim.reporting.export import write_csv
 
     if csv is not None:
@@ -58,7 +57,7 @@ def leaderboard(
             sides=sides,
             anchor=anchor,
             scale=scale,
-            features=None if features is None else read_features(features),
+            features=features,
             reference=reference or None,
             **log_options(reading),
         )

@@ -39,7 +39,6 @@ def next_(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The fit's matrices are small.
     from duelsim.cli.output import print_text
     from duelsim.leaderboards.batch import next_batch
-    from duelsim.leaderboards.side_information import read_features
     from duelsim.reporting.export import write_csv
 
     out = check_free(out, force, ".csv", others=[items, annotators, features, *(logs or ())])
@@ -50,7 +49,7 @@ def next_(
             count,
             annotators,
             k=top,
-            features=None if features is None else read_features(features),
+            features=features,
             seed=seed,
             **log_options(reading),
         )

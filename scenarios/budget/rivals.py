@@ -65,6 +65,24 @@ def votes_to_match(rows, target):
     return np.exp((np.log(max(1 - target, 1e-6)) - intercept) / min(slope, -0.05))
 
 
+def saving(grades, budget, curve):
+    """Return the budget over that at which a curve reaches the same mean grade, and its error.
+
+    ``curve`` has the same runs' grades at rising budgets, and is taken to be straight between them.
+    """
+    rng, grades = np.random.default_rng(0), np.asarray(grades)
+    budgets, rows = np.array(list(curve)), np.array(list(curve.values()))
+
+    def ratio(runs):
+        means, target = rows[:, runs].mean(axis=1), grades[runs].mean()
+        above = np.clip((means < target).sum(), 1, len(means) - 1)
+        slope = (means[above] - means[above - 1]) / (budgets[above] - budgets[above - 1])
+        return budget / (budgets[above] + (target - means[above]) / (slope or np.nan))
+
+    resampled = [ratio(rng.integers(len(grades), size=len(grades))) for _ in range(200)]
+    return ratio(np.arange(len(grades))), np.std(resampled)
+
+
 def show(title, grades):
     print(title, flush=True)
     for label, rows in grades.items():

@@ -156,12 +156,9 @@ def estimate(
     posterior.refit_at(float(np.median(fits.spreads)))
     at_median = fits.at(posterior.spread)
     shift, margins = shape.heavy_tails(posterior)
-    shift, inflation = (
-        centred(shift + posterior.exact_step(), part),
-        posterior.inflation * margins.mean(axis=0) ** 2,
-    )
+    shift = centred(shift + posterior.exact_step(), part)
     means += shift
-    variance = variances.mean(axis=0) * inflation
+    variance = variances.mean(axis=0) * posterior.inflation * margins.mean(axis=0) ** 2
     if anchor is not None:
         beside = part == part[anchor]
         means -= means[:, [anchor]] * beside
@@ -170,6 +167,9 @@ def estimate(
         variance[anchor] = 0
     variance = np.where(placed, variance.clip(0) + means.var(axis=0), np.mean(fits.spreads**2))
 
+    # An outlier's long tail points away from the other items, so it leaves no rank in doubt.
+    below, above = margins
+    inflation = posterior.inflation * np.where(at_median.mean > 0, below, above) ** 2
     matrix, uncertainty = None, inflation * at_median.variance
     if n <= DENSE_ITEMS:
         matrix = covariance(posterior)
@@ -213,7 +213,9 @@ def _allow_for_guessers(posterior: Posterior) -> None:
         without = posterior.copy()
         without.belief.kinds[doubtful] = np.eye(len(KINDS))[SPAMMER]
         without.refit(6, 0.03, learn_crowd=False)
-        posterior.allow_for(without, 1.5)  # More than all, as some guessers are not even doubted.
+        # More than all, as some guessers are not even doubted. It tells most beside good features,
+        # where the scores' scale is most of what is left unknown.
+        posterior.allow_for(without, 2.5)
 
 
 def _merged(votes: Votes) -> tuple[Votes, Ints]:

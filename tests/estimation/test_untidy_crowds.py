@@ -96,3 +96,11 @@ def test_an_anchors_intervals_are_those_of_differences():
     assert errors.tolist() == pytest.approx([(2000 * 0.24) ** -0.5, 0, (500 * 0.24) ** -0.5], 0.07)
     with pytest.raises(ds.InputError, match="anchor names 'd'"):
         ds.leaderboard(log(rows), anchor="d")
+
+
+def test_an_unbeaten_items_ranks_agree_with_its_interval():
+    rng = np.random.default_rng(0)
+    log = untidy.votes(rng, np.r_[12, rng.normal(0, 1, 99)][None], 1500)
+    board = ds.leaderboard(log)
+    unbeaten = board.loc["0"]
+    assert unbeaten["rank_high"] <= (board["score"] > unbeaten["score_low"]).sum() + 3

@@ -13,14 +13,14 @@ from duelsim._support.printable import notebook_html
 from duelsim.calibration import scenario_out, summary
 from duelsim.calibration.cadence import with_durations
 from duelsim.calibration.judgement_fit import Judgement, fit_judgement
-from duelsim.calibration.judges import JudgeAgreement, agreement_with, feature_correlation
+from duelsim.calibration.judges import JudgeAgreement, feature_correlation, fit_with_judges
 from duelsim.calibration.latency_fit import Timing, fit_timing
 from duelsim.calibration.likelihood import FEWEST_ANNOTATORS, Fitted, values_of
 from duelsim.calibration.steady_state import match_log
 from duelsim.calibration.truth import FittedItems, fit_truth, holds_every_item
 from duelsim.calibration.turnover_fit import fit_turnover
 from duelsim.crowd.annotator import Crowd
-from duelsim.estimation.estimate import Estimate, estimate
+from duelsim.estimation.estimate import Estimate
 from duelsim.io.vote_log import VoteLog, read_log
 from duelsim.leaderboards.leaderboard import fit_notes, item_columns, item_table
 from duelsim.leaderboards.side_information import judges_apart
@@ -184,8 +184,7 @@ def calibrate(log: Any, *, reference: Iterable[Any] | None = None, **options: An
         present, annotator = np.unique(votes.annotator, return_inverse=True)
         people_named = [votes.annotator_names[at] for at in present.tolist()]
         votes = evolve(votes, annotator=annotator, annotator_names=people_named)
-    scores = estimate(votes)
-    judges = {name: agreement_with(votes, scores, judge) for name, judge in others.items()}
+    scores, judges = fit_with_judges(votes, others)
     are_people = votes.annotators >= FEWEST_ANNOTATORS
     people = votes.annotator if are_people else np.full(len(votes.left), -1)
     judgement = fit_judgement(votes, scores, people)

@@ -123,7 +123,7 @@ def _print_judges(found: Calibration) -> None:
     own = 2 * (found.fit["agreement"] or 0.5) - 1
     print_text(
         "Agreement is how well a judge's scores, less its position bias, foretell the reference's "
-        f"votes:\n0 is chance and 1 is all of them. The reference's own scores reach {own:.2f}."
+        f"votes:\n0 is chance and 1 is all of them. The leaderboard's scores reach {own:.2f}."
     )
     if found.feature_correlation is not None:
         print_text(f"The scenario has feature_correlation = {found.feature_correlation:.2f}.")

@@ -93,6 +93,8 @@ def test_calibrate_measures_the_judge_and_writes_its_correlation():
     judge = found.judges["judge"]
     assert (found.votes, found.annotators, judge.votes) == (600, 3, 6000)
     assert judge.correlation == pytest.approx(correlation, abs=3.5 * judge.correlation_error)
+    board = ds.leaderboard(log, reference=[0, 1, 2])
+    assert found.strengths == pytest.approx(board["score"].to_dict(), abs=0.01)
     assert judge.position_bias == pytest.approx(1, abs=0.15)
     assert found.scenario(items=50)["model"]["feature_correlation"] == found.feature_correlation
     with pytest.raises(ds.InputError, match="reference names 'ann'"):

@@ -29,6 +29,12 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") or name
 
 
+def unpadded(name: str) -> str:
+    """Return a folded name without a number's leading zeros, which a spreadsheet drops."""
+    text = folded(name)
+    return (text.lstrip("0") or "0") if text.isdecimal() else text
+
+
 class Names:
     """The distinct names in some columns, numbered in alphabetical order."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from duelsim._support.arrays import Floats, Ints
 from duelsim.io.cells import to_number
 from duelsim.io.column_names import SIDES, LogOptions, plain, side_marks
-from duelsim.io.labels import Pairs, folded
+from duelsim.io.labels import Names, Pairs, folded, unpadded
 from duelsim.io.named_columns import FLATTEN, Column, Mask, read_numbers
 from duelsim.protocol.votes import SHARES
 
@@ -79,7 +79,7 @@ def _from_winner(
     letters = {"left", "right"}.isdisjoint(outcome.values())
     side = side_reader(*sides, winner.values, letters)
     by_side = np.where(np.isnan(given), winner.convert(side), given)
-    named = winner.convert(names.number)
+    named = _named_items(winner, names)
     by_item = np.where(np.isnan(given), _by_item(winner, named, pairs, np.isnan(given)), given)
     share = _one_reading(winner, (named >= 0) & np.isnan(given), by_item, by_side)
     if np.isnan(share).any():
@@ -96,15 +96,29 @@ def _from_winner(
     return share
 
 
+def _named_items(winner: Column, names: Names) -> Ints:
+    """Return the item that each cell names, or -1. A spreadsheet turns a typed 057 into 57."""
+    named: Ints = winner.convert(names.number)
+    is_no_side = winner.convert(lambda cell: cell.isdecimal() and cell not in ("0", "1", "2"))
+    if not (is_no_side & (named < 0)).any():
+        return named
+    numbers = {unpadded(name): number for number, name in enumerate(names.shown)}
+    if len(numbers) < len(names.shown):
+        return named
+    return np.asarray(winner.convert(lambda cell: numbers.get(unpadded(cell), -1)))
+
+
 def _one_reading(winner: Column, is_item: Mask, by_item: Floats, by_side: Floats) -> Floats:
     """Items may be called "A" or "1" too, so one reading of such cells must do for them all."""
     is_both = is_item & ~np.isnan(by_side)
     either = np.where(np.isnan(by_item), by_side, by_item)
     if not is_both.any():
         return either
-    is_word = winner.convert(lambda cell: len(cell) > 2 and to_number(cell) is None)
+    is_word = winner.convert(lambda cell: to_number(cell) is None)
+    if (is_both & is_word).any():  # Beside an item called "A", a "B" may be a slip for another.
+        is_word &= winner.convert(lambda cell: len(cell) > 2)
     if not (is_both & is_word).any():
-        # Some may write "left" where others write the item's number.
+        # Some may write "left" or "L" where others write the item's number.
         by_item = np.where(is_word, either, by_item)
     return by_item if np.isnan(by_item).sum() <= np.isnan(by_side).sum() else by_side
 

@@ -22,7 +22,7 @@ from duelsim.errors import InputError
 from duelsim.estimation.estimate import best_guess
 from duelsim.io.vote_log import NoVotesError, VoteLog
 from duelsim.leaderboards.side_information import feature_rows, read_features
-from duelsim.leaderboards.sources import joined, positions, read_noted_list, read_tables
+from duelsim.leaderboards.sources import joined, positions, read_noted_list, read_table
 from duelsim.protocol.votes import NO_VOTES, NOBODY, Votes
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def _earlier_votes(
     sources = source if isinstance(source, list | tuple) else [] if source is None else [source]
     for each in sources:
         try:
-            (table,) = read_tables([each], notes, len(sources) > 1, options)
+            table = read_table(each, notes, len(sources) > 1, options)
             cast.append(table)
             skips += [table.skipped] if isinstance(table, VoteLog) else []
         except NoVotesError as error:
@@ -157,7 +157,7 @@ def _earlier_votes(
     known = evolve(known, covariates={name: np.zeros(0) for t in cast[:1] for name in t.covariates})
 
     def on_these_items(tables: list[Votes]) -> Votes:
-        votes = joined([known, *tables], is_exact=options.get("exact_labels", False))
+        votes = joined([known, *tables], options, notes)
         numbers = range(len(votes.annotator_names))
         is_listed = np.maximum(votes.left, votes.right) < len(labels)
         if tables is cast and not is_listed.all():
@@ -220,6 +220,7 @@ def _some(names: Sequence[Any], which: Iterable[int]) -> str:
 def _reliabilities(earlier: Votes, features: Any, left: Any, right: Any) -> tuple[float, float]:
     """Return the scores' reliability now, and what it should be once the batch is answered."""
     fit = best_guess(earlier, features)
+    fit.refit(40, 0.002, learn_crowd=False)  # The spread settles much later than the order does.
     mean, variance, n = fit.mean - fit.mean.mean(), fit.variance, len(fit.mean)
     blur = 1 + np.pi / 8 * (variance[left] + variance[right])
     p = 1 / (1 + np.exp(-(mean[left] - mean[right]) / np.sqrt(blur)))

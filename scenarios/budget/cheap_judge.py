@@ -71,6 +71,9 @@ if __name__ == "__main__":
             judge_votes, fee = read_votes(rows)[0], BOUGHT * PRICE * model.n
             budgets = [math.ceil(share * budget) for share in shares]
             curve = {fee + each: taus(judge_votes, each) for each in budgets}
-            ratio, error = saving(plain, budget, curve)
+            if np.mean(curve[min(curve)]) > np.mean(plain):
+                saved = f"over {budget / min(curve):.2f}"
+            else:
+                saved = "{:.2f} ± {:.2f}".format(*saving(plain, budget, curve))
             reached = ", ".join(f"{np.mean(each):.3f}" for each in curve.values())
-            print(f"  {name} saves {ratio:.2f} ± {error:.2f}; tau {reached} on {budgets} votes")
+            print(f"  {name} saves {saved}; tau {reached} on {budgets} votes")

@@ -43,6 +43,13 @@ def test_batches_keep_the_rules_beat_random_pairs_and_foretell_their_reliability
     assert -0.05 < np.mean(misses) < 0.01
 
 
+def test_the_reliability_so_far_is_the_leaderboards():
+    rng = np.random.default_rng(0)
+    first = answered(ds.next_batch(150, seed=0), rng.normal(0, 2, 150), rng)
+    so_far = ds.next_batch(150, first, 1).attrs["reliability"]
+    assert so_far == pytest.approx(ds.leaderboard(first).attrs["reliability"], abs=0.02)
+
+
 def duelsim(line):
     with pytest.raises(SystemExit) as ending:
         main(line.split())
@@ -89,9 +96,29 @@ def test_slips_in_names_are_refused():
 def test_numbers_whose_zeros_a_spreadsheet_dropped_are_the_same_items():
     items, rng = [f"{number:03}" for number in range(12)], np.random.default_rng(0)
     kept = answered(ds.next_batch(items, count=40, seed=0), np.zeros(12), rng)
-    saved = kept.astype({"left": int, "right": int})
+    saved = answered(kept, np.zeros(12), rng).astype({"left": int, "right": int})
     assert ds.next_batch(items, [kept, saved], 5).attrs["earlier_votes"] == 80
     board = ds.leaderboard([kept, saved], features=pd.Series(range(12)), anchor=7)
     assert (sorted(board.index), board["score"]["007"]) == (items, 0)
     both = pd.DataFrame({"winner": ["007"], "loser": ["7"]})
     assert len(ds.leaderboard([both, saved])) == 13
+
+
+def test_a_file_that_is_still_blank_is_passed_over_with_a_note():
+    blank = ds.next_batch(6, count=10, seed=0)
+    board = ds.leaderboard([blank, answered(blank, np.zeros(6), np.random.default_rng(0))])
+    assert board["votes"].sum() == 20
+    assert any("holds no votes" in note for note in board.attrs["notes"])
+    with pytest.raises(ds.InputError, match="holds no votes"):
+        ds.leaderboard([blank, blank])
+
+
+def test_winners_are_read_however_each_teacher_types_them_and_a_copy_counts_once():
+    items = [f"{number:03}" for number in range(8)]
+    batch = answered(ds.next_batch(items, count=90, seed=0), np.zeros(8), np.random.default_rng(0))
+    labels = batch["left"].where(batch["winner"] == "left", batch["right"])
+    letters, numbers = batch["winner"].str[0].str.upper(), labels.astype(int).astype(str)
+    ways = np.choose(np.arange(90) % 4, [batch["winner"], labels, letters, numbers])
+    mixed, plain = batch.assign(winner=ways), ds.leaderboard(batch)
+    for source in mixed, [batch, mixed]:
+        pd.testing.assert_frame_equal(ds.leaderboard(source), plain)

@@ -241,7 +241,9 @@ def _check_target(target: Target, combination: Combination) -> None:
     declaration, is_fitted = combination.declaration, target.grade == "reliability"
     if not (declaration.goal == "ranking" if is_fitted else target.grade in declaration.aim.grades):
         raise InputError(
-            f"{target.grade} does not grade {combination.label}, whose goal is {declaration.goal}."
+            f"{target.grade} does not grade {combination.label}, whose goal is {declaration.goal}. "
+            "For tau or reliability, list algorithms for a ranking, or calibrate with --goal "
+            "ranking. For recall, list those for the top k, or calibrate with --top."
         )
     model = combination.model.build()
     if is_fitted and getattr(model, "scores", 0) is None:

@@ -1,4 +1,4 @@
-"""Seconds that `duelsim plan` takes on all cores: at 1,000 items, and on a calibrated crowd.
+"""CPU seconds that `duelsim plan` takes: at 1,000 items, and on a calibrated crowd.
 
 Every built-in algorithm gets a plan for a deadline that it can meet, and for one that none can.
 Give the All Our Ideas log, which docs/results/crowds.md names, to time its top 5 too.
@@ -6,17 +6,17 @@ Give the All Our Ideas log, which docs/results/crowds.md names, to time its top 
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import tomli_w
 
 import duelsim as ds
 
-PAY, TARGET = 0.02, 60
+PAY, TARGET = 0.02, 120  # A minute on two cores.
 CROWD = {"preset": "quick_survey", "pay_per_vote": PAY}
 LARGE = {
     "k": 10,
@@ -57,12 +57,13 @@ if __name__ == "__main__":
         if any(word in title for word in args.only):
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "job.toml")).write_text(tomli_w.dumps(scenario), "utf-8")
-                command = [sys.executable, "-m", "duelsim", "plan", path, "--json", *options]
-                start = time.monotonic()
+                command = [sys.executable, "-m", "duelsim", "plan", path, "--json", "--jobs=1"]
+                command += options
+                start = os.times().children_user
                 rows = json.loads(
                     subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
                 )
-                seconds = time.monotonic() - start
+                seconds = os.times().children_user - start
             found = ", ".join(f"{row['verdict']} on {row['measured_with']}" for row in rows)
             print(
                 f"{title:<36}{seconds:4.0f} s{'  MISSED' * (seconds > TARGET)}  {found}", flush=True

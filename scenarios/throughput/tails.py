@@ -9,23 +9,28 @@ from scenarios.common import arguments, save
 
 NAMES = ["seq_eliminate", "knockout", "fast_max", "fast_ranking", "borda_ranking"]
 MEAN, SIGMAS = 5.0, [0, 0.5, 1, 1.5]
-POOLS = [(4, None), (1024, None), (1024, 3 * MEAN)]
+POOLS = {
+    "4 annotators": {"annotators": 4},
+    "1,024, with speculate = 0": {"annotators": 1024, "speculate": 0},
+    "and a timeout of 15 s": {"annotators": 1024, "speculate": 0, "timeout": 3 * MEAN},
+    "1,024, with speculate = 3": {"annotators": 1024, "speculate": 3},
+}
 LATENCIES = [ds.LogNormal(MEAN * math.exp(-(sigma**2) / 2), sigma) for sigma in SIGMAS]
 
-args = arguments(__doc__, runs=50)
+args = arguments(__doc__, runs=20)
 n = 3 if args.quick else 40
 model = {"kind": "bradley_terry", "n": n}
 scenario = {"runs": args.runs, "epsilon": 0.1, "algorithms": NAMES, "model": model}
-figure, panels = plt.subplots(1, len(POOLS), figsize=(10, 3.4), sharey=True)
+figure, panels = plt.subplots(1, len(POOLS), figsize=(11, 3.3), sharey=True)
 print(f"n = {n}. Time as a multiple of that with constant latency, at sigma = {SIGMAS[1:]}")
-for panel, (size, timeout) in zip(panels, POOLS, strict=True):
-    title = f"{size:,} annotators" + (f", timeout {timeout:g} s" if timeout else "")
+for panel, (title, settings) in zip(panels, POOLS.items(), strict=True):
     print(title)
-    pools = [ds.Pool(size, latency, timeout=timeout) for latency in LATENCIES]
+    pools = [ds.Pool(latency=latency, **settings) for latency in LATENCIES]
     table = ds.study({**scenario, "sweep": {"evaluator": pools}}, jobs=args.jobs)
     for name, seconds in table.groupby("algorithm", sort=False).wall_clock_mean:
         slowdown = seconds.to_numpy() / seconds.iloc[0]
-        print(f"  {name:16}" + "".join(f"{factor:7.1f}" for factor in slowdown[1:]))
+        factors = "".join(f"{factor:7.1f}" for factor in slowdown[1:])
+        print(f"  {name:16}{factors}, ending at {seconds.iloc[-1] / 60:,.1f} min")
         panel.semilogy(SIGMAS, slowdown, "o-", markersize=3, label=name)
     panel.set(title=title, xlabel="sigma of ln(latency)", xticks=SIGMAS)
 panels[0].set_ylabel("time, relative to constant latency")

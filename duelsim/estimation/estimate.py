@@ -213,8 +213,8 @@ def _allow_for_guessers(posterior: Posterior) -> None:
         without = posterior.copy()
         without.belief.kinds[doubtful] = np.eye(len(KINDS))[SPAMMER]
         without.refit(6, 0.03, learn_crowd=False)
-        # More than all, as some guessers are not even doubted. It tells most beside good features,
-        # where the scores' scale is most of what is left unknown.
+        # More than all, as some guessers are not even doubted. With 1.5, a fifth of spammers left
+        # 90% intervals holding 85%, in small logs and beside good features.
         posterior.allow_for(without, 2.5)
 
 

@@ -33,9 +33,10 @@ def arguments(description, runs):
     return args
 
 
-def repeat(measure, args):
-    """Return ``measure(seed)`` for each of the seeds 0, 1, ... up to ``args.runs``."""
-    return joblib.Parallel(args.jobs)(joblib.delayed(measure)(seed) for seed in range(args.runs))
+def repeat(measure, args, runs=None):
+    """Return ``measure(seed)`` for each of the seeds 0, 1, ... up to ``runs`` or ``args.runs``."""
+    seeds = range(runs or args.runs)
+    return joblib.Parallel(args.jobs)(joblib.delayed(measure)(seed) for seed in seeds)
 
 
 def save(figure, name, args):

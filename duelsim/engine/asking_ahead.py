@@ -108,6 +108,20 @@ def _look_for_verdict(queue: RequestQueue, row: Any, test: Any) -> None:
 
 
 @inlined
+def _has_likely_ended(queue: RequestQueue, row: Any, test: Any) -> bool:
+    """Whether the votes in the order asked meet a boundary, with the open ones at their mean."""
+    answered, index = row.handed - row.pending, row.first_block
+    chance, wins = (row.wins + 1) / (answered + 2), float(test.settled_wins)
+    while index != NONE and queue.blocks[index].end <= answered:
+        block = queue.blocks[index]
+        wins += block.wins + chance * block.pending
+        if not block.lower < wins < block.upper:
+            return True
+        index = block.next
+    return False
+
+
+@inlined
 def count_answer(queue: RequestQueue, row: Any, test: Any, index: int, won: int) -> None:
     """Put an answer, which the row has counted, in its block. That may decide the row."""
     block = queue.blocks[index]
@@ -116,11 +130,15 @@ def count_answer(queue: RequestQueue, row: Any, test: Any, index: int, won: int)
 
     # The allowance grows only while the votes, as they come, leave the test open.
     answered, reached = row.handed - row.pending, queue.blocks[test.next_block]
-    if not test.looks_decided:
-        test.length = max(test.length, answered)
+    if not test.looks_decided and test.length < answered:
+        test.length += 1
     if answered == reached.end:
         if reached.upper != NEVER:
-            test.looks_decided = not reached.lower < row.wins < reached.upper
+            has_crossed = not reached.lower < row.wins < reached.upper
+            # A near tie drifts back over its boundary, though it has all but ended.
+            test.looks_decided = has_crossed or (
+                test.looks_decided and _has_likely_ended(queue, row, test)
+            )
         test.next_block = reached.next
 
     if min(test.wins_to_go, test.losses_to_go) <= 0:

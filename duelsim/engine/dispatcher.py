@@ -6,6 +6,7 @@ moves time forward and serves the votes: the pool with its kernel, or ``Session`
 
 import math
 from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -174,7 +175,7 @@ class Dispatcher:
 
     def _let_ask_ahead(self, slot: int, speculate: Any, is_anytime: bool) -> None:
         speculate = self._speculate if speculate is None else speculate
-        if not isinstance(speculate, int | float) or not 0 <= speculate <= MAX_SPECULATION:
+        if not isinstance(speculate, Real) or not 0 <= float(speculate) <= MAX_SPECULATION:
             raise BadYield(f"speculate is {speculate!r}, but it must be from 0 to 100.")
         request, self.asks_ahead = self.queue.requests[slot], True
         request["speculate"], request["is_anytime"] = speculate, is_anytime

@@ -13,7 +13,7 @@ from duelsim.algorithms.fast import (
     fast_ranking,
     fast_top_k,
 )
-from duelsim.algorithms.fast.evidence import Tolerant
+from duelsim.algorithms.fast.evidence import Bet, Tolerant
 
 EACH = pytest.mark.parametrize("algorithm", [fast_max, fast_ranking, fast_top_k, fast_borda_max])
 LATENCY = ds.LogNormal(1.0, 0.8)
@@ -29,10 +29,10 @@ def mean(field, algorithm, model, evaluator=None, runs=10):
 @EACH
 @pytest.mark.parametrize("evaluator", EVALUATORS)
 @pytest.mark.parametrize("n", [1, 2, 3, 9, 33])
-def test_noiseless_votes_give_the_exact_answer_and_none_is_wasted(algorithm, n, evaluator):
+def test_noiseless_votes_give_the_exact_answer(algorithm, n, evaluator):
     k = (n + 1) // 2
     run = ds.simulate(algorithm, gap(n, 1.0), evaluator, k=k, epsilon=0.02, delta=1e-3, seed=n)
-    assert (run.stop_reason, run.error, run.wasted) == ("finished", 0, 0)
+    assert (run.stop_reason, run.error) == ("finished", 0)
     assert (run.comparisons == 0) == (n == 1)
 
 
@@ -151,7 +151,37 @@ def test_cut_short_they_are_about_as_good_as_random_pairs(limit):
 @EACH
 def test_a_pool_is_kept_busy_for_few_extra_votes(algorithm):
     runs = 2 if algorithm is fast_ranking else 6
-    model, pool = gap(400, 0.7), ds.Pool(32, LATENCY)
+    model, pool = gap(400, 0.7), ds.Pool(32, LATENCY, speculate=0)
     assert mean("utilization", algorithm, model, pool, runs=2) > 0.85
     pooled, alone = (mean("comparisons", algorithm, model, each, runs) for each in (pool, None))
     assert pooled < 1.3 * alone
+
+
+@EACH
+def test_idle_annotators_buy_time_with_at_most_the_votes_allowed(algorithm):
+    def means(evaluator, runs):
+        model = ds.models.bradley_terry(scores=np.linspace(3, 0, 12))
+        runs = [ds.simulate(algorithm, model, evaluator, k=3, seed=s) for s in range(runs)]
+        return np.mean([(run.comparisons, run.wall_clock) for run in runs], axis=0)
+
+    alone, _ = means(ds.Sequential(), 30)
+    pools = (ds.Pool(1024, ds.LogNormal(1, 1.3), speculate=each) for each in (0, 1, None))
+    (thrifty, slowest), (doubled, _), (default, quickest) = (means(pool, 16) for pool in pools)
+    assert thrifty < 1.4 * alone and doubled < 2.3 * alone and default < 4 * alone
+    assert quickest < slowest / 2.5
+
+
+def test_a_small_top_k_costs_less_than_testing_the_pairs_across_the_true_line():
+    # That oracle knows which pairs it needs, and shares delta among them equally.
+    model = ds.models.bradley_terry(scores=np.linspace(3, 0, 10))
+    rule = Tolerant(0.45, 0.55, 0.1 / 21, 0.1 / 21, Bet(0.2, 0.1))
+
+    @ds.algorithm(goal="top_k")
+    def oracle(task):
+        yield ds.CompareUntil(np.arange(3)[:, None], np.arange(3, 10), rule)
+        return [0, 1, 2]
+
+    def votes(algorithm):
+        return np.mean([ds.simulate(algorithm, model, k=3, seed=s).comparisons for s in range(40)])
+
+    assert votes(fast_top_k) < 1.2 * votes(oracle)

@@ -1,6 +1,5 @@
 """Failure rates on hard models, and the error budgets that the proofs add up."""
 
-import itertools
 from collections import Counter
 
 import numpy as np
@@ -39,6 +38,13 @@ def test_failures_stay_within_delta(algorithm, scores, evaluator):
     assert_rarely_fails(algorithm, linear(scores), evaluator, runs=80)
 
 
+@pytest.mark.parametrize("algorithm", [fast_max, fast_ranking, fast_top_k, fast_borda_max])
+def test_quick_spammers_do_not_decide_a_test_that_asks_ahead(algorithm):
+    # Eight guessers, five times as quick as 56 others, cast under half of a busy pool's votes.
+    people = [ds.Annotator(ds.Constant(1.0))] * 56 + [ds.Annotator(ds.Constant(0.2), skill=0)] * 8
+    assert_rarely_fails(algorithm, linear([2 * OVER, 0, 0]), ds.Pool(people), runs=40)
+
+
 @EVALUATORS
 def test_fast_max_needs_no_triangle_inequality(evaluator):
     chances = np.full((12, 12), 0.5)
@@ -47,8 +53,8 @@ def test_fast_max_needs_no_triangle_inequality(evaluator):
 
 
 def watch(algorithm, model, evaluator, **terms):
-    """Run an algorithm. Return its result, and its tests as (start, end, a, b, rule)."""
-    tests, clock = [], itertools.count()
+    """Run an algorithm. Return its result, and its tests as (a, b, rule)."""
+    tests = []
 
     def relay(steps):
         answer = None
@@ -57,21 +63,20 @@ def watch(algorithm, model, evaluator, **terms):
                 request = steps.send(answer)
             except StopIteration as stop:
                 return stop.value
-            if isinstance(request, ds.Parallel):
-                request = ds.Parallel([relay(lane) for lane in request.generators])
-            start = next(clock)
-            answer = yield request
+            if isinstance(request, ds.Parallel | ds.First):
+                request = type(request)([relay(lane) for lane in request.generators])
             # A test that carries on after a pause takes no new risk.
             if isinstance(request, ds.CompareUntil) and not request.rule.earlier[1]:
-                pairs, end = np.broadcast(request.a, request.b), next(clock)
-                tests.extend((start, end, int(a), int(b), request.rule) for a, b in pairs)
+                pairs = np.broadcast(request.a, request.b)
+                tests.extend((int(a), int(b), request.rule) for a, b in pairs)
+            answer = yield request
 
     @ds.algorithm(goal=algorithm.declaration.goal)
     def watched(task):
         return (yield from relay(algorithm(task)))
 
     run = ds.simulate(watched, model, evaluator, epsilon=EPSILON, delta=DELTA, **terms)
-    return run, sorted(tests, key=lambda test: test[0])
+    return run, tests
 
 
 def risk_of_a_wrong_claim(rule):
@@ -94,33 +99,45 @@ MODELS = pytest.mark.parametrize(
 @pytest.mark.parametrize("capacity", [1, 256, 16384])
 def test_a_ranking_never_risks_more_than_delta_in_all(model, capacity):
     _, tests = watch(fast_ranking, model, ds.Pool(capacity), seed=1)
-    assert DELTA / 3 < sum(risk_of_a_wrong_claim(test[4]) for test in tests) <= DELTA
+    assert DELTA / 3 < sum(risk_of_a_wrong_claim(rule) for _, _, rule in tests) <= DELTA
 
 
 @MODELS
 @pytest.mark.parametrize(("k", "capacity"), [(1, 1), (7, 1), (20, 1), (40, 1), (7, 16384)])
 def test_top_k_never_risks_more_than_delta_whichever_items_are_on_top(model, k, capacity):
     _, tests = watch(fast_top_k, model, ds.Pool(capacity), k=k, seed=1)
-    up, down, by_pairs = Counter(), Counter(), 0
-    for _, _, item, _, rule in tests:
+    # Only an item on top can do harm by going down, or by losing to one that is not on top.
+    up, down, by_pairs = np.zeros(model.n), np.zeros(model.n), np.zeros((model.n, model.n))
+    for a, b, rule in tests:
         if rule.low == 0.5 - EPSILON / 2:
-            up[item] += rule.false_accept
-            down[item] += rule.false_reject
+            up[a] += rule.false_accept
+            down[a] += rule.false_reject
         else:
-            by_pairs += risk_of_a_wrong_claim(rule)
-    # In a split, an item on top risks going down, and any other going up.
-    added_by_being_on_top = sorted(down[item] - up[item] for item in range(model.n))
-    assert DELTA / 10 < by_pairs + up.total() + sum(added_by_being_on_top[-k:]) <= DELTA
+            by_pairs[[a, b], [b, a]] += risk_of_a_wrong_claim(rule)
+
+    def risk(order):
+        top, rest = order[:k], order[k:]
+        return down[top].sum() + up[rest].sum() + by_pairs[np.ix_(top, rest)].sum()
+
+    rng, exposure = np.random.default_rng(1), by_pairs.sum(axis=1)
+    orders = [rng.permutation(model.n) for _ in range(200)]
+    orders += [np.argsort(up - down - exposure), np.argsort(up - down + exposure)]
+    assert DELTA / 10 < max(map(risk, orders)) <= DELTA
 
 
 @pytest.mark.parametrize("capacity", [1, 16, 256])
 @pytest.mark.parametrize("model", [ds.models.cyclic(200, 0.8), linear([0.07] * 6 + [0] * 6)])
 def test_fast_max_never_risks_more_than_delta_whichever_item_is_best(model, capacity):
     for seed in range(4):
-        _, (final, *tests) = watch(fast_max, model, ds.Pool(capacity, LATENCY), seed=seed)
-        reject = Counter({final[2]: final[4].false_reject, final[3]: final[4].false_accept})
-        accept = Counter()
-        for _, _, challenger, _, rule in tests:
+        _, tests = watch(fast_max, model, ds.Pool(capacity, LATENCY), seed=seed)
+        accept, reject = Counter(), Counter()
+        first, second, rule = tests[0]
+        if rule.low < 0.5:  # A final can reject either player.
+            reject[first], reject[second] = rule.false_reject, rule.false_accept
+            del tests[0]
+        else:
+            reject[second] = 0  # The favourite is never a challenger.
+        for challenger, _, rule in tests:
             accept[challenger] = max(accept[challenger], rule.false_accept)
             reject[challenger] += rule.false_reject
         assert len(reject) == model.n

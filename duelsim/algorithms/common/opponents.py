@@ -24,7 +24,7 @@ def draw_opponents(rng: np.random.Generator, times: Ints, choices: int) -> tuple
     return players, opponents, meetings[players, opponents]
 
 
-def against_the_field(task: Task, players: Ints, times: int, *, itself: bool = True) -> Steps[Ints]:
+def against_the_field(task: Task, players: Ints, times: Any, *, itself: bool = True) -> Steps[Ints]:
     """Return each player's wins in ``times`` duels, each against a uniform one of ``task.items``.
 
     ``itself`` says whether a player may be drawn as its own opponent, which is a coin flip.
@@ -36,10 +36,11 @@ def against_the_field(task: Task, players: Ints, times: int, *, itself: bool = T
     field = np.sort(task.items)
     choices = len(field) - (not itself)
     wins = np.empty(len(players), np.int64)
-    step = max(1, _PAIRS_PER_REQUEST // max(1, min(times, choices)))
+    step = max(1, _PAIRS_PER_REQUEST // max(1, min(int(np.max(times)), choices)))
+    times = np.broadcast_to(times, len(players))
     for start in range(0, len(players), step):
         group = players[start : start + step]
-        who, drawn, meetings = draw_opponents(task.rng, np.full(len(group), times), choices)
+        who, drawn, meetings = draw_opponents(task.rng, times[start : start + step], choices)
         if not itself:
             drawn += field[drawn] >= group[who]
         won = yield Compare(group[who], field[drawn], meetings)

@@ -25,6 +25,11 @@ class Bettor:
         if self._seen >= self._due:
             self._choose()
 
+    def bet_on(self, lead: float) -> Bet:
+        """Return an even bet on about this lead. Bets are few, so that tests share boundaries."""
+        edge = 2 * np.arctanh(2 * min(lead, 0.45))
+        return Bet(float(self._edges[np.abs(self._edges - edge).argmin()]), 0.5)
+
     def _choose(self) -> None:
         self._due = self._seen + max(_FEWEST_TESTS, self._seen // 3)
         del self._tests[: -min(_MOST_TESTS, max(_FEWEST_TESTS, self._seen // 2))]

@@ -11,10 +11,13 @@ from duelsim._support.arrays import Floats
 from duelsim.errors import GiveUp
 from duelsim.protocol.rules import Rule
 
-SOURCE = "duelsim; see docs/results/proofs.md"
+SOURCE = "duelsim's own; its manual has the proof"
 
 MOST_VOTES = 10**10
 """For one pair: enough to settle a tie at epsilon = 0.0001, yet few enough to reach in seconds."""
+
+FINEST = 1 / math.sqrt(MOST_VOTES)
+"""No finer gap could be detected."""
 
 _DECAY = 0.7  # Of the weights, from one tilt to the next: narrow gaps have more votes to save.
 
@@ -28,7 +31,7 @@ class Bet(NamedTuple):
 
 def tilts(smallest: float, start: float = 0.0) -> Floats:
     """Return doubling shifts of the log-odds, until they take ``start`` to near certainty."""
-    shifts = [max(smallest, 1 / math.sqrt(MOST_VOTES))]  # No finer shift could be detected.
+    shifts = [max(smallest, FINEST)]
     while start + shifts[-1] < 2 or len(shifts) < 2:
         shifts.append(2 * shifts[-1])
     return np.array(shifts)
@@ -43,7 +46,7 @@ class Tolerant(Rule):
     Each side also bets on the midpoint, so the boundaries meet and even a tie is decided.
     """
 
-    steady = True
+    steady = is_anytime = True
     low: float
     high: float
     false_accept: float

@@ -17,6 +17,7 @@ from duelsim.protocol.task import Task
 
 # Shares of delta. Nearly every test ends in a first rejection, so that is kept cheapest.
 _ACCEPTS, _RETESTS = 0.12, 0.02
+_FEW_ITEMS = 4
 
 _rule = functools.lru_cache(maxsize=1024)(Tolerant)
 
@@ -30,7 +31,7 @@ def fast_max(task: Task) -> Steps[int]:
     """
     contest = _Contest(task)
     if len(task.items) > 1:
-        yield from contest.run()
+        yield from warm_up(contest.tally, min(0.25 / task.epsilon, 20), 1, contest.run())
     return int(contest.tally.answer(contest.champion))
 
 
@@ -42,39 +43,55 @@ class _Contest:
         self.champion = 0
         self._task, n = task, self.tally.n
         self._out = np.zeros(n, bool)
-        lanes = max(1, min(n - 2, int(task.capacity / annotators_per_test(task.delta))))
+        # A final saves the votes of about one challenger, but all the others must wait for it.
+        self._has_final = n <= _FEW_ITEMS or not self.tally.spare
+        challengers = n - 2 if self._has_final else n - 1
+        lanes = max(1, min(challengers, int(task.capacity / annotators_per_test(task.delta))))
         self._gates = [Signal() for _ in range(lanes)]
         self._closed = iter(self._gates)
-        accepts, retests = _ACCEPTS * (n > 2), _RETESTS * (lanes > 1)
+        accepts, retests = _ACCEPTS * (challengers > 0), _RETESTS * (lanes > 1)
         self._first_reject = (1 - accepts - retests) * task.delta
         # The j-th challenger is the best so far about once in j times.
-        self._first_accept = accepts * task.delta / (1 + math.log(max(1, n - 2)))
+        self._first_accept = accepts * task.delta / (1 + math.log(max(1, challengers)))
 
     def run(self) -> Steps[None]:
-        """Warm up, let the two favourites play for the title, and settle everyone else."""
-        tally, epsilon, error = self.tally, self._task.epsilon, self._first_reject
-        yield from warm_up(tally, min(0.25 / epsilon, 20), k=1)
-        first, second, *rest = tally.scores().order().tolist()
-        # No rejection rests on a champion yet, so either may win by being within epsilon.
-        final = _rule(0.5 - epsilon, 0.5 + epsilon, error, error, tally.bettor.bet)
-        won = (yield from tally.test(first, second, final)).won
-        self.champion, loser = (first, second) if won else (second, first)
-        self._out[loser] = True
+        """Crown the favourite, or the winner of a final, and settle everyone else."""
+        self.champion, *rest = self.tally.scores().order().tolist()
+        if self._has_final:
+            yield from self._play_final(rest.pop(0))
+            self._open_lanes(2)
+        else:
+            self._prepare_for_all(rest)
+            self._open_lanes(len(self._gates))
         challengers = enumerate(rest, 1)
-        self._open_lanes()
         yield Parallel([self._lane(gate, challengers) for gate in self._gates])
+
+    def _play_final(self, rival: int) -> Steps[None]:
+        """No rejection rests on a champion yet, so either may win by being within epsilon."""
+        epsilon, error = self._task.epsilon, self._first_reject
+        rule = _rule(0.5 - epsilon, 0.5 + epsilon, error, error, self.tally.bettor.bet)
+        if not (yield from self.tally.test(self.champion, rival, rule)).won:
+            self.champion, rival = rival, self.champion
+        self._out[rival] = True
+
+    def _prepare_for_all(self, challengers: list[int]) -> None:
+        """Tests that start together cannot learn from each other, so go by the warm-up."""
+        tally, fit = self.tally, self.tally.scores()
+        tally.bettor.bet = tally.bettor.bet_on(max(self._task.epsilon, tally.near_lead()))
+        behind = fit.mean[self.champion] - fit.mean[challengers]
+        deviations = np.sqrt(fit.variance[self.champion] + fit.variance[challengers])
+        upsets = sum(math.erfc(z / math.sqrt(2)) / 2 for z in behind / deviations)
+        tally.expect(upsets)  # Each is a long test, and puts the other upsets to a second one.
 
     def _lane(self, gate: Signal, challengers: Iterator[tuple[int, int]]) -> Steps[None]:
         yield Wait(gate)
         for turn, challenger in challengers:
             yield from self._challenge(challenger, round_down(self._first_accept / turn))
-            self._open_lanes()
-        for closed in self._closed:
-            closed.fire()
+            self._open_lanes(2)  # As the champion proves itself, since a weak one wastes tests.
+        self._open_lanes(len(self._gates))
 
-    def _open_lanes(self) -> None:
-        """Lanes open as the champion proves itself, since a weak one wastes tests."""
-        for gate in itertools.islice(self._closed, 2):
+    def _open_lanes(self, count: int) -> None:
+        for gate in itertools.islice(self._closed, count):
             gate.fire()
 
     def _challenge(self, challenger: int, accept: float) -> Steps[None]:

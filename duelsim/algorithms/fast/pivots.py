@@ -2,26 +2,25 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
-from duelsim.algorithms.fast.evidence import Bet, Tolerant, annotators_per_test, round_down
+from duelsim.algorithms.fast.evidence import FINEST, Bet, Tolerant
+from duelsim.algorithms.fast.pairs import PairProof, lead_of, needed_places
 from duelsim.algorithms.fast.tally import Tally
 from duelsim.protocol.requests import CompareUntil, Parallel, Steps
 from duelsim.protocol.task import Task
 
 _ROUGH_ERROR = 0.1
 _SMALLEST_BATCH, _MOST_BATCHES = 8, 16
-_SMALL_GROUP = 8
-_STALE = 0.25  # Pivots are chosen by a fit that may lack this share of the pairs.
-_FIRST_TESTS, _RETESTS = 0.85, 0.1
-
-LEFT_BY_ALL_PAIRS = 1 - _FIRST_TESTS - _RETESTS
-"""The share of its allowance that ``sort_by_all_pairs`` leaves, in case it fails."""
+_SMALL_GROUP, _LARGEST_TOP_K, _LARGEST_IF_IDLE = 8, 32, 200
+_MISPLACED_LINE = 1.5  # Tests that all start at once include some that a later order does not need.
+_FLAT = 0.6  # Under this spread, items keep crossing the line until all have met.
 
 
-class Groups:
+class PartialOrder:
     """An order of all items, in which a group is a range that no test has yet put in order."""
 
     def __init__(self, task: Task, size: int | None = None) -> None:
@@ -42,7 +41,7 @@ class Groups:
         """
         tally, half = self.tally, self._task.epsilon / 2
         group = self.order[start:end]
-        group = group[np.argsort(-tally.scores(_STALE).mean[group], kind="stable")]
+        group = group[np.argsort(-tally.scores(is_fresh=False).mean[group], kind="stable")]
         index = yield from self._scout(group, aim)
         pivot, others = group[index], np.delete(group, index)
         above = np.zeros(len(others), bool)
@@ -84,45 +83,59 @@ class Groups:
         self.tally.keep(a, b, wins, votes)
         return int(sample[_by_wins(size, 2 * wins > votes, wins / votes)[size // 2]])
 
-    def suits_all_pairs(self, size: int, annotators: float, delta: float) -> bool:
-        """Whether all pairs cost fewer votes than pivots, or can at least be tested at once."""
-        pairs, epsilon = math.comb(size, 2), self._task.epsilon
-        lead = self.tally.bettor.bet.edge / 4
-        cheaper = ((lead + epsilon) / (lead + epsilon / 2)) ** 2  # Test for test.
-        if size <= _SMALL_GROUP and pairs <= cheaper * tests_to_sort(size):
+    def suits_pairs(self, start: int, end: int, annotators: float) -> bool:
+        """Whether a proof by pairs should cost less than pivots, or be sooner at a fair price."""
+        tally, size, k = self.tally, end - start, self._line(start)
+        pairs = math.comb(size, 2) if k is None else k * (size - k)
+        tests = tests_to_sort(size) if k is None else _tests_to_select(size, k)
+        lead = tally.bettor.bet.edge / 4
+        if size <= _SMALL_GROUP and pairs * self._length(lead, 1) <= tests * self._length(
+            lead, 0.5
+        ):
             return True
-        return pairs * annotators_per_test(delta / pairs) <= annotators
-
-    def sort_by_all_pairs(self, start: int, end: int, delta: float) -> Steps[bool]:
-        """Try to prove a group's order pair by pair, and return whether that worked.
-
-        Each test may be off by the whole of epsilon, so a near tie costs a quarter as much.
-        """
-        tally, epsilon = self.tally, self._task.epsilon
-        group = self.order[start:end].copy()
-        a, b = _pairs(len(group))
-        error = delta if len(a) == 1 else round_down(_FIRST_TESTS * delta / len(a))
-        rule = Tolerant(0.5 - epsilon, 0.5 + epsilon, error, error, tally.bettor.bet)
-        won, _, wins, votes = yield from tally.test_all(group[a], group[b], rule)
-        order = _by_wins(len(group), won, wins / votes)
-        places = order.argsort()
-        # Near ties may form cycles. A loser that is placed first must then show that it is close.
-        upsets = won != (places[a] < places[b])
-        if self._size is not None:  # Only the side of the line matters.
-            upsets &= (start + places[a] < self._size) != (start + places[b] < self._size)
-        if upsets.any():
-            losers, winners = np.where(won, b, a)[upsets], np.where(won, a, b)[upsets]
-            error = round_down(_RETESTS * delta / len(losers))
-            rule = Tolerant(0.5 - epsilon, 0.5 - epsilon / 2, error, _ROUGH_ERROR, Bet(0.0, 0.8))
-            if not (yield from tally.test_all(group[losers], group[winners], rule)).won.all():
-                return False
-        self.order[start:end], self._starts[group] = group[order], start + places
+        # Larger groups go by the fit. It sees gaps where there are none, so it has its limits.
+        largest = _LARGEST_IF_IDLE if tally.spare else 0 if k is None else _LARGEST_TOP_K
+        fit = tally.scores(is_fresh=False)
+        if size > largest or (k is not None and size > 2 * _SMALL_GROUP and fit.spread < _FLAT):
+            return False
+        scores, (a, b) = -np.sort(-fit.mean[self.order[start:end]]), needed_places(size, k)
+        by_pairs = self._length(lead_of(scores[a] - scores[b]).clip(tally.near_lead()), 1).sum()
+        by_pivots = tests * self._length(tally.near_lead(), 0.5)
+        dearer = float(max(by_pairs / by_pivots, pairs / size / 7))
+        if tally.spare and k is not None:
+            dearer *= _MISPLACED_LINE
+        # The further votes must take less time than the levels of pivots that they spare.
+        is_sooner = (dearer - 1) * by_pivots / annotators < 5 * math.log2(size)
+        if dearer > 1 + tally.spare / 2 or not is_sooner:
+            return False
+        tally.expect(dearer)
         return True
+
+    def _length(self, lead: Any, tolerance: float) -> Any:
+        """Return a test's votes, up to a constant factor. Its tolerance is a share of epsilon."""
+        return (lead + tolerance * max(self._task.epsilon, FINEST)) ** -2
+
+    def sort_by_pairs(self, start: int, end: int, delta: float) -> Steps[bool]:
+        """Try to prove what is needed of a group's order pair by pair. Return whether it worked."""
+        proof = PairProof(self.tally, self.order[start:end].copy(), self._line(start), delta)
+        order = yield from proof.run()
+        if order is not None:
+            self.order[start:end], self._starts[order] = order, np.arange(start, end)
+        return order is not None
+
+    def _line(self, start: int) -> int | None:
+        """Return how many of the group that begins here are chosen, or None for a ranking."""
+        return None if self._size is None else self._size - start
 
 
 def tests_to_sort(size: int) -> float:
     """Return ``log2(size!)``, which exceeds ``size - 1`` from 3 items up."""
     return math.lgamma(size + 1) / math.log(2)
+
+
+def _tests_to_select(size: int, k: int) -> float:
+    """Return about how many a quickselect takes. In a large group, pivots often miss the line."""
+    return (size + min(k, size - k) - 2) * min(max(math.log10(size), 1), 1.5)
 
 
 def _by_wins(size: int, won: Ints, shares: Floats) -> Ints:

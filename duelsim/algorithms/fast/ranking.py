@@ -2,6 +2,7 @@
 
 from duelsim.algorithms.fast import pivots
 from duelsim.algorithms.fast.evidence import SOURCE, round_down
+from duelsim.algorithms.fast.pairs import LEFT_BY_PAIRS
 from duelsim.algorithms.fast.warm_up import warm_up
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Parallel, Steps
@@ -16,7 +17,7 @@ def fast_ranking(task: Task) -> Steps[list[int]]:
 
     Cost: about ``n log2(n)`` tests of O(log(n / delta) / epsilon^2) votes, in O(log n) stages.
     """
-    groups = pivots.Groups(task)
+    groups = pivots.PartialOrder(task)
     n = len(groups.order)
 
     def sort(start: int, end: int, delta: float, hopeful: bool) -> Steps[None]:
@@ -25,10 +26,10 @@ def fast_ranking(task: Task) -> Steps[list[int]]:
         It is ``hopeful`` unless testing all pairs has failed on a group that held it.
         """
         size = end - start
-        if hopeful and groups.suits_all_pairs(size, task.capacity * size / n, delta):
-            if (yield from groups.sort_by_all_pairs(start, end, delta)):
+        if hopeful and groups.suits_pairs(start, end, task.capacity * size / n):
+            if (yield from groups.sort_by_pairs(start, end, delta)):
                 return
-            delta, hopeful = delta * pivots.LEFT_BY_ALL_PAIRS, False
+            delta, hopeful = delta * LEFT_BY_PAIRS, False
         error = round_down(delta / pivots.tests_to_sort(size))
         at = yield from groups.split(start, end, 0.5, error, error)
         # What is left of delta is shared by the sides, so a poor pivot cannot overspend it.
@@ -43,7 +44,7 @@ def fast_ranking(task: Task) -> Steps[list[int]]:
             [sort(*side, left * tests / total, hopeful) for side, tests in sides.items()]
         )
 
-    yield from warm_up(groups.tally, min(5 / task.epsilon, 150), k=None)
     if n > 1:
-        yield from sort(0, n, task.delta, hopeful=True)
+        proof = sort(0, n, task.delta, hopeful=True)
+        yield from warm_up(groups.tally, min(5 / task.epsilon, 150), None, proof)
     return list(groups.tally.answer(groups.order))

@@ -6,7 +6,7 @@ guarantee rests on them. Items go by their places in ``Tally.items``.
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from attrs import evolve
@@ -16,8 +16,12 @@ from duelsim._support.arrays import Floats, Ints
 from duelsim.algorithms.fast.bets import Bettor
 from duelsim.algorithms.fast.evidence import MOST_VOTES, Tolerant, too_close
 from duelsim.estimation.posterior import Posterior
-from duelsim.protocol.requests import Compare, CompareUntil, Parallel, Steps, Verdict
+from duelsim.protocol.requests import Compare, CompareUntil, First, Parallel, Steps, T, Verdict
 from duelsim.protocol.task import Task
+
+MOST_SPARE = 3.0
+"""By default, idle annotators may take so many times a run's sequential votes again."""
+_BUSY_POOL = 16  # The tests alone keep so many annotators busy.
 
 
 class Tally:
@@ -32,17 +36,36 @@ class Tally:
         self.items: Ints = task.rng.permutation(task.items)
         self.votes = 0
         self.bettor = Bettor(task.epsilon)
+        allowed = MOST_SPARE if task.speculate is None else task.speculate
+        idle = task.capacity / _BUSY_POOL - 1 if task.speculate is None else task.capacity - 1
+        self.spare = min(allowed, max(0, idle))
+        """How many times its sequential votes the run may spend again, to finish sooner."""
+        self.speculate = self.spare / 2  # The other half is for tests that may not be needed.
         self._guess = guess
         features = None if task.features is None else task.features[self.items]
         self._posterior = Posterior(self.n, features=features)
         self._unfitted: list[tuple[int, int, float, int]] = []
+        self._near_lead: float | None = None
 
-    def scores(self, stale: float = 0.0) -> Posterior:
-        """Return the fit, which may leave out the latest share ``stale`` of the pairs."""
-        if self._unfitted and len(self._unfitted) > stale * len(self._posterior.votes):
+    def expect(self, dearer: float) -> None:
+        """Ask ahead less, since the tests to come will cost so many times the sequential ones."""
+        self.speculate = min(self.speculate, self.spare / 2 / min(max(1, dearer), 1 + self.spare))
+
+    def scores(self, *, is_fresh: bool = True) -> Posterior:
+        """Return the fit. Unless it must be fresh, it may lack the latest fifth of the pairs."""
+        if len(self._unfitted) > (0 if is_fresh else len(self._posterior.votes) / 4):
             self._fit(self._posterior, sweeps=1)
-            self._unfitted = []
+            self._unfitted, self._near_lead = [], None
         return self._posterior
+
+    def near_lead(self) -> float:
+        """Return the lead between near equals, who have had most of the votes."""
+        posterior = self.scores(is_fresh=False)
+        if self._near_lead is None:
+            votes, mean = posterior.votes, posterior.mean
+            foreseen = votes["count"][mean[votes["left"]] > mean[votes["right"]]].sum()
+            self._near_lead = max(0.0, float((foreseen + 1) / (votes["count"].sum() + 2)) - 0.5)
+        return self._near_lead
 
     def suggest(self) -> None:
         """Offer a guess that rests on all votes so far."""
@@ -75,7 +98,9 @@ class Tally:
 
     def test_all(self, a: Ints, b: Ints, rule: Tolerant) -> Steps[Verdict]:
         """Test many pairs to the end."""
-        verdicts: Verdict = yield CompareUntil(self.items[a], self.items[b], self._paused(rule))
+        verdicts: Verdict = yield CompareUntil(
+            self.items[a], self.items[b], self._paused(rule), self.speculate
+        )
         won, decided, wins, votes = verdicts
         self.keep(a, b, wins, votes)
         self.bettor.learn(
@@ -93,7 +118,7 @@ class Tally:
         while votes < rule.last_vote:
             rest = evolve(rule, earlier=(wins, votes)) if votes else rule
             won, decided, more_wins, more_votes = yield CompareUntil(
-                self.items[a], self.items[b], self._paused(rest)
+                self.items[a], self.items[b], self._paused(rest), self.speculate
             )
             self._keep_one(a, b, more_wins, more_votes)
             wins, votes = wins + more_wins, votes + more_votes
@@ -109,7 +134,8 @@ class Tally:
 
     def _paused(self, rule: Tolerant) -> Tolerant:
         """A test reports only when it stops, so one that would outweigh all votes so far pauses."""
-        if self.votes * self.task.epsilon**2 > 16:  # Hardly any test lasts that long.
+        # A pause would be a barrier, and hardly any test lasts 16 / epsilon^2 votes.
+        if self.speculate or self.votes * self.task.epsilon**2 > 16:
             return rule
         return _at_most(rule, min(MOST_VOTES, 1 << (self.votes // 2 + 1).bit_length()))
 
@@ -127,6 +153,14 @@ class Tally:
         posterior = self._posterior.copy()
         self._fit(posterior, sweeps=10)
         return self.items[self._guess(posterior.mean)].tolist()
+
+
+def first_of(lanes: list[Steps[T]]) -> Steps[T]:
+    """Return what the first lane to end returns. ``Instant`` is far quicker outside a race."""
+    if len(lanes) == 1:
+        return (yield from lanes[0])
+    _, value = yield First(lanes)
+    return cast("T", value)
 
 
 @functools.lru_cache(maxsize=1024)

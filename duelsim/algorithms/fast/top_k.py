@@ -5,6 +5,7 @@ import math
 from duelsim._support import validate
 from duelsim.algorithms.fast import pivots
 from duelsim.algorithms.fast.evidence import SOURCE, round_down
+from duelsim.algorithms.fast.pairs import LEFT_BY_PAIRS
 from duelsim.algorithms.fast.warm_up import warm_up
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Steps
@@ -21,16 +22,21 @@ def fast_top_k(task: Task) -> Steps[list[int]]:
     """
     n = len(task.items)
     k = min(n, validate.count("k", task.k))
-    groups = pivots.Groups(task, k)
-    start, end, delta, hopeful = 0, n, task.delta, True
+    groups = pivots.PartialOrder(task, k)
     if k < n:
-        yield from warm_up(groups.tally, min(2 / task.epsilon, 60), k)
+        yield from warm_up(groups.tally, min(2 / task.epsilon, 60), k, _select(task, groups, k))
+    return list(groups.tally.answer(groups.order[:k]))
+
+
+def _select(task: Task, groups: pivots.PartialOrder, k: int) -> Steps[None]:
+    n = len(task.items)
+    start, end, delta, hopeful = 0, n, task.delta, True
     while start < k < end:
         size = end - start
-        if hopeful and groups.suits_all_pairs(size, task.capacity, delta):
-            if (yield from groups.sort_by_all_pairs(start, end, delta)):
+        if hopeful and groups.suits_pairs(start, end, task.capacity):
+            if (yield from groups.sort_by_pairs(start, end, delta)):
                 break
-            delta, hopeful = delta * pivots.LEFT_BY_ALL_PAIRS, False
+            delta, hopeful = delta * LEFT_BY_PAIRS, False
         risk = delta * _ROUND_RISK
         delta -= risk
         # Only a true top item can do harm by going down, and only one of the rest by going up.
@@ -42,4 +48,3 @@ def fast_top_k(task: Task) -> Steps[list[int]]:
             start, end, min(max(0.5, share - lean), share + lean), up, down
         )
         start, end = (at + 1, end) if at < k else (start, at)
-    return list(groups.tally.answer(groups.order[:k]))

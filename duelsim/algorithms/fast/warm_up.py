@@ -9,25 +9,33 @@ from collections import deque
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
-from duelsim.algorithms.fast.tally import Tally
+from duelsim.algorithms.fast.tally import MOST_SPARE, Tally, first_of
 from duelsim.estimation.posterior import Posterior
-from duelsim.protocol.requests import Parallel, Steps
+from duelsim.protocol.requests import Signal, Steps, T, Wait
 
-_GROWTH = 0.3  # A round adds this share of the votes so far.
+_GROWTH, _GROWTH_IF_IDLE = 0.3, 0.1  # A round adds this share of the votes so far.
 _FEWEST_PAIRS, _MOST_LANES = 24, 1024
 _BATCHES_PER_LANE = 4  # A run that is cut short loses the votes of its open batches.
 _REACH = 1.5  # Items within so many deviations of the line are contenders.
-_SETTLED = 0.015  # An order is settled once items are, on average, this share of it out of place.
+_SETTLED = 0.019  # An order is settled once items are, on average, this share of it out of place.
 
 
-def warm_up(tally: Tally, votes_per_item: float, k: int | None) -> Steps[None]:
-    """Spend up to so many votes on the order of all items, or on which are the top ``k``."""
+def warm_up(tally: Tally, votes_per_item: float, k: int | None, proof: Steps[T]) -> Steps[T]:
+    """Spend up to so many votes on the order of all items, or on which are the top ``k``.
+
+    Then run ``proof``, without waiting for the last of them.
+    """
     task, n = tally.task, tally.n
     # Proofs on a few items are cheap, and two items need no plan at all.
     left = int(n * votes_per_item * min(1, math.log(max(1, n - 1), 100)))
-    lanes = max(1, min(task.capacity, _MOST_LANES, left // 8))
+    # Idle annotators cost no time, and a better plan spares the proof its slowest tests.
+    extra = int(min(1, tally.spare / MOST_SPARE) * min(2 * task.capacity, 50 * n, 500)) * (n > 2)
+    # Each lane needs a few turns, or its votes would all be chosen blind.
+    lanes = max(1, min(task.capacity, _MOST_LANES, left // 8 + extra // 3))
+    left += extra
+    growth = _GROWTH_IF_IDLE if tally.spare else _GROWTH
     batches: deque[tuple[Ints, Ints, int]] = deque()
-    spent = 0
+    spent, proofs = 0, [proof]
 
     def plan_round() -> None:
         nonlocal left, spent
@@ -36,24 +44,27 @@ def warm_up(tally: Tally, votes_per_item: float, k: int | None) -> Steps[None]:
         if len(players) < 2:
             left = 0
             return
-        pairs = max(n // 2, _FEWEST_PAIRS, lanes)
-        votes = min(left, max(pairs, task.capacity, int(_GROWTH * spent)))
-        times = max(1, votes // pairs)
+        pairs = max(n // 2, _FEWEST_PAIRS)
+        votes = min(left, max(pairs, int(growth * spent)))
+        times = max(1, votes // max(pairs, _BATCHES_PER_LANE * lanes))
         a, b = _near_equals(posterior, players, votes // times, task.rng)
         parts = min(len(a), _BATCHES_PER_LANE * lanes)
         batches.extend((a[part::parts], b[part::parts], times) for part in range(parts))
         left, spent = left - len(a) * times, spent + len(a) * times
 
-    def lane() -> Steps[None]:
-        """Whichever lane runs out plans the next round, so none waits for stragglers."""
+    def lane() -> Steps[T]:
+        """Whichever lane runs out plans the next round, or else goes on to the proof."""
         while batches or left:
             if batches:
                 yield from tally.compare(*batches.popleft())
             else:
                 plan_round()
+        if not proofs:  # Another lane has gone on to it.
+            yield Wait(Signal())
+        return (yield from proofs.pop())
 
     tally.suggest()
-    yield Parallel([lane() for _ in range(lanes)])
+    return (yield from first_of([lane() for _ in range(lanes)]))
 
 
 def _unsettled(posterior: Posterior, rng: np.random.Generator) -> Ints:

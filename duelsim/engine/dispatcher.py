@@ -38,7 +38,13 @@ from duelsim.engine.codes import (
 from duelsim.engine.lanes import PENDING, Lane
 from duelsim.engine.outcome import Outcome
 from duelsim.engine.playing import PROGRESS, Playing
-from duelsim.engine.request_parsing import BadYield, Batch, batch_answer, parse_poll, parse_request
+from duelsim.engine.request_parsing import (
+    BadYield,
+    PairBatch,
+    batch_answer,
+    parse_poll,
+    parse_request,
+)
 from duelsim.engine.request_queue import (
     BLOCK,
     HEADER,
@@ -154,7 +160,7 @@ class Dispatcher:
 
     def submit(self, lane: Lane, request: Any) -> Any:
         parsed = parse_request(request, self.lanes.arrived)
-        if type(parsed) is Batch:
+        if type(parsed) is PairBatch:
             pairs, shape, rule = parsed.pairs, parsed.shape, parsed.rule
         else:
             pairs, shape, pair = self._pair, (), self._pair_view

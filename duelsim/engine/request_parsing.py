@@ -17,7 +17,7 @@ from duelsim.protocol.rules import Rule
 
 @final
 @define
-class Batch:
+class PairBatch:
     """A request for an array of pairs."""
 
     pairs: Ints
@@ -27,7 +27,7 @@ class Batch:
     rule: Rule | None
 
 
-ParsedRequest = tuple[Any, Any, Any, Rule | None] | Batch
+ParsedRequest = tuple[Any, Any, Any, Rule | None] | PairBatch
 """One pair is ``(a, b, limit, rule)``, since a plain tuple is the quickest thing to make."""
 
 
@@ -65,7 +65,7 @@ def parse_request(request: Any, items: int) -> ParsedRequest:
 def parse_poll(request: Poll, items: int) -> tuple[int, int]:
     """Return the two items of a ``Poll``."""
     parsed = parse_request(Compare(request.a, request.b), items)
-    if type(parsed) is not Batch:
+    if type(parsed) is not PairBatch:
         a, b, _, _ = parsed
         if b != ANYONE_CODE:
             return int(a), int(b)
@@ -105,7 +105,7 @@ def _parse_any(
     if opponent is not None:
         pairs[B] = opponent
     if spread.shape:
-        return Batch(pairs, spread.shape, rule)
+        return PairBatch(pairs, spread.shape, rule)
     a, b, limit = pairs[:, 0].tolist()
     return a, b, limit, rule
 

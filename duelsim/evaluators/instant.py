@@ -36,7 +36,7 @@ from duelsim.engine.ledger import enter_stage
 from duelsim.engine.outcome import Outcome
 from duelsim.engine.playing import PROGRESS, Playing
 from duelsim.engine.request_parsing import (
-    Batch,
+    PairBatch,
     ParsedRequest,
     batch_answer,
     parse_poll,
@@ -224,7 +224,7 @@ class _Server:
 
     def serve(self, parsed: ParsedRequest) -> Any:
         """Return a request's answer, or PENDING if the budget ends first."""
-        if type(parsed) is Batch:
+        if type(parsed) is PairBatch:
             return self._serve_batch(parsed.pairs, parsed.shape, parsed.rule)
         a, b, limit, rule = parsed
         number, steady = _NO_RULE if rule is None else boundary_cache.register(rule)
@@ -260,7 +260,7 @@ class _Server:
         return PENDING if status < 0 else batch_answer(tallies, shape, rule)
 
     def serve_in_slices(self, parsed: ParsedRequest) -> Slices:
-        if type(parsed) is Batch:
+        if type(parsed) is PairBatch:
             pairs, shape, rule = parsed.pairs, parsed.shape, parsed.rule
         else:
             a, b, limit, rule = parsed

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from attrs import field, frozen
 from numba.extending import is_jitted
 
 from duelsim._support.compiled import IS_ON, inlined
@@ -90,7 +91,9 @@ class CompiledPolicy:
         bound = self.state, by_arm, arms
         constants = _Constants(self._functions)
         try:
-            compiled = _compile(self._functions, _type_of(bound) if IS_ON else None, constants)
+            compiled = _compile(
+                self._functions, _TypeKey(_type_of(bound) if IS_ON else None), constants
+            )
             handle = compiled.wrap(bound)
         except (numba.NumbaError, ValueError) as error:
             raise AlgorithmError(
@@ -199,8 +202,15 @@ def _names_in(code: CodeType, *operations: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+@frozen
+class _TypeKey:
+    """Numba's types are interned and slow to hash, so a cache tells them apart by identity."""
+
+    state_type: Any = field(eq=id)
+
+
 class _Compiled:
-    def __init__(self, functions: tuple[Any, ...], state_type: Any, constants: _Constants) -> None:
+    def __init__(self, functions: tuple[Any, ...], key: _TypeKey, constants: _Constants) -> None:
         for function in constants.jitted:
             if function.signatures:
                 function.recompile()
@@ -208,10 +218,10 @@ class _Compiled:
             name: function if hasattr(function, "py_func") else numba.njit(function)
             for name, function in zip(_FUNCTION_NAMES, functions, strict=True)
         }
-        names["_HANDLE"] = state_type
+        names["_HANDLE"] = key.state_type
         self.wrap = specialise(_wrap, allocates=True, **names)
         if IS_ON:
-            self.wrap, names["_HANDLE"] = entry_point(self.wrap, state_type)
+            self.wrap, names["_HANDLE"] = entry_point(self.wrap, key.state_type)
         self._kernels = [specialise(each, **names) for each in (_choose, _update, _is_ready)]
         choose, update, is_ready = self._kernels
         self.choose, self.update = function_address(choose, 2), function_address(update, 5)

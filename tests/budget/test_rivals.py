@@ -95,3 +95,13 @@ def test_a_live_run_spends_its_budget_around_skips_and_excluded_pairs(algorithm)
     settings = {"budget": 80, "concurrency": 1, "exclude": [(1, 2)], "seed": 1}
     outcome = asyncio.run(ds.run_live(algorithm, range(8), judge, **settings))
     assert (outcome.comparisons, asked.count({0, 1}), asked.count({1, 2})) == (80, 1, 0)
+
+
+def test_swiss_rounds_avoid_pairs_that_have_met():
+    model, pool = ds.models.thurstone(30, 3), ds.Pool(4, 1.0)
+    runs = [
+        ds.simulate(ds.algorithms.swiss, model, pool, budget=450, seed=s, trace=True)
+        for s in range(4)
+    ]
+    pairs = [np.unique(np.sort(run.trace[["a", "b"]].to_numpy(int)), axis=0) for run in runs]
+    assert np.mean([len(each) for each in pairs]) > 243  # About 273, and 210 without a choice.

@@ -9,6 +9,7 @@ import pytest
 
 import duelsim as ds
 from duelsim.algorithms.common.sizes import MAX_TABLE_ITEMS
+from duelsim.engine.playing import Playing
 from tests.regret.matrices import arithmetic, one_upset, winner_over_ring
 from tests.support import EVALUATORS, LATENCY, SIGMAS
 
@@ -164,3 +165,17 @@ def test_a_bad_option_is_named(name, option, value):
     algorithm = functools.partial(ALGORITHMS[name], **{option: value})
     with pytest.raises(ds.InputError, match=f"^{option} is "):
         ds.simulate(algorithm, ds.models.constant_gap(3), budget=10)
+
+
+def test_sweeps_are_long_enough_to_keep_a_pool_busy():
+    model, pool = ds.models.constant_gap(6, 0.6), ds.Pool(64, ds.LogNormal(3, 0.7))
+    run = ds.simulate(ds.algorithms.savage, model, pool, budget=5000, seed=1)
+    assert run.utilization > 0.5  # About 0.7, and 0.25 with one vote for each annotator.
+
+
+@pytest.mark.parametrize("algorithm", [ds.algorithms.rucb, ds.algorithms.rank_biased_sampling])
+def test_a_compiled_policy_returns_to_python_ever_more_rarely(algorithm, monkeypatch):
+    attend, calls = Playing.attend, []
+    monkeypatch.setattr(Playing, "attend", lambda *given: calls.append(attend(*given)))
+    ds.simulate(algorithm, ds.models.thurstone(300), budget=3000, seed=1)
+    assert 30 < len(calls) < 150

@@ -38,7 +38,7 @@ def nanoseconds_a_vote(algorithm, n, evaluator):
 
 
 def whole_run(name, n, budget):
-    """Return the least CPU time of three runs on Bradley-Terry, and their mean votes."""
+    """Return the mean CPU time of three runs on Bradley-Terry, and their mean votes."""
     algorithm, seconds, votes = getattr(ds.algorithms, name), [], 0
     needs_features = algorithm.declaration.needs_features
     model = ds.models.linear(n, 5) if needs_features else ds.models.bradley_terry(n)
@@ -46,7 +46,7 @@ def whole_run(name, n, budget):
         start = time.process_time()
         votes += ds.simulate(algorithm, model, budget=budget, seed=seed).comparisons
         seconds.append(time.process_time() - start)
-    return min(seconds), votes / 3
+    return sum(seconds) / 3, votes / 3
 
 
 if __name__ == "__main__":
@@ -62,4 +62,4 @@ if __name__ == "__main__":
         if name in (sys.argv[1:] or [name]):
             (small, few), (large, many) = (whole_run(name, size, budget) for size in (n, 10 * n))
             times = f"{small:.3f} s at {n:,}, {large:.3f} s at {10 * n:,}: {large / small:.0f}x"
-            print(f"{name:<22}{times} (target 20x), for {many / few:.0f}x the votes", flush=True)
+            print(f"{name:<22}{times} (target 20x), {many / few:.1f}x the votes", flush=True)

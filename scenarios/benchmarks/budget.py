@@ -21,7 +21,7 @@ def simulate(name, n, seed):
 
 if __name__ == "__main__":
     print("µs a vote at n = 100 and 1,000 (target for the adaptive ones: 20 at 1,000)")
-    for name in ds.algorithms.catalogue("budget"):
+    for name in [*ds.algorithms.catalogue("budget"), "queue_tournament", "rank_biased_sampling"]:
         rates = (votes_per_second(functools.partial(simulate, name, n), 0.3) for n in (100, 1000))
         print(f"{name:24}", *(f"{1e6 / rate:6.1f}" for rate in rates), flush=True)
 

@@ -18,7 +18,7 @@ BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re
 OUTPUT = re.compile(r"\s*```text\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^\$ duelsim (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 # Pages whose tables are known to be out of date. Their examples still have to run.
-STALE = {"README.md", "throughput.md"}
+STALE = {"README.md"}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 

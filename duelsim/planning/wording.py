@@ -92,7 +92,9 @@ def design_name(design: Combination, cheapest: bool) -> str:
         settings.append(f"a working epsilon of {own['epsilon']:g}")
     elif (budget := design.settings.budget) is not None:
         settings.append(f"a budget of {budget:,}")
-    if own.get("speculate"):
+    # Unless they are told otherwise, the fast algorithms ask ahead on a large pool.
+    would_ask_ahead = design.declaration.name.startswith("fast_") and (design.annotators or 0) > 16
+    if own.get("speculate") or (would_ask_ahead and "speculate" in own):
         settings.append(f"speculate = {own['speculate']:g}")
     return f"{name} with {' and '.join(settings)}" if settings else name
 

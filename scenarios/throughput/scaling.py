@@ -10,7 +10,7 @@ GOALS = {
     "A ranking": ["all_pairs_ranking", "wald_quicksort", "fast_ranking", "borda_ranking"],
 }
 
-args = arguments(__doc__, runs=20)
+args = arguments(__doc__, runs=10)
 n, sizes = (4, [1, 16]) if args.quick else (40, [4**power for power in range(9)])
 scenario = {
     "runs": args.runs,

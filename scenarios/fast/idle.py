@@ -33,6 +33,7 @@ def measure(name, n, k, evaluator, runs):
 
 
 args = arguments(__doc__, runs=200)
+print("algorithm | n | k | annotators | sigma | speculate=0 | asking ahead")
 for name, n, k, size, sigma, share in [("fast_max", 5, None, 64, 1, 1)] if args.quick else JOBS:
     alone, *_ = measure(name, n, k, None, args.runs * share)
     cells = []

@@ -22,7 +22,7 @@ if __name__ == "__main__":
     terms = {"cost": "wall_clock_mean", "limit": "deadline", "epsilon": epsilon}
     for model in gap(n, 0.6), ds.models.bradley_terry(n):
         for ours in OURS:
-            evaluator = pools(256)["evaluator"]
+            evaluator = pools(256)["evaluator"] | {"speculate": 3}  # The rivals ask ahead too.
             own, name, seconds = race(
                 ours, model, args.runs / 6, args, evaluator=evaluator, **terms
             )

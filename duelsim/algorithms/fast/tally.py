@@ -6,7 +6,7 @@ guarantee rests on them. Items go by their places in ``Tally.items``.
 
 import functools
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from attrs import evolve
@@ -16,8 +16,10 @@ from duelsim._support.arrays import Floats, Ints
 from duelsim.algorithms.fast.bets import Bettor
 from duelsim.algorithms.fast.evidence import MOST_VOTES, Tolerant, too_close
 from duelsim.estimation.posterior import Posterior
-from duelsim.protocol.requests import Compare, CompareUntil, First, Parallel, Steps, T, Verdict
+from duelsim.protocol.requests import Compare, CompareUntil, First, Parallel, Steps, Verdict
 from duelsim.protocol.task import Task
+
+T = TypeVar("T")
 
 MOST_SPARE = 3.0
 """By default, idle annotators may take so many times a run's sequential votes again."""

@@ -5,13 +5,16 @@ They come in batches that grow with the votes so far, so that a run needs few fi
 
 import math
 from collections import deque
+from typing import TypeVar
 
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
 from duelsim.algorithms.fast.tally import MOST_SPARE, Tally, first_of
 from duelsim.estimation.posterior import Posterior
-from duelsim.protocol.requests import Signal, Steps, T, Wait
+from duelsim.protocol.requests import Signal, Steps, Wait
+
+T = TypeVar("T")
 
 _GROWTH, _GROWTH_IF_IDLE = 0.3, 0.1  # A round adds this share of the votes so far.
 _FEWEST_PAIRS, _MOST_LANES = 24, 1024

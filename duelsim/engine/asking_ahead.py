@@ -5,7 +5,7 @@ whoever is quick. It does not wait for a vote that cannot matter: if it reaches 
 every open vote filled in at its worst, no real answer can undo that.
 
 Such a row keeps a list of *blocks*. The first holds the votes that were out when it began to ask
-ahead, whose order cannot matter, and each later one holds one vote. A block is dropped once it and
+ahead, whose order cannot matter, and each later one adds one vote. A block is dropped once it and
 all before it are answered, and with the last one the row is an ordinary one again.
 """
 
@@ -87,6 +87,7 @@ def _look_for_verdict(queue: RequestQueue, row: Any, test: Any) -> None:
     is_anytime, index = queue.requests[row.request].is_anytime, row.first_block
     wins, pending, may_have_won, may_have_lost = test.settled_wins, 0, False, False
     test.wins_to_go = test.losses_to_go = NEVER
+    previous = NONE
     while index != NONE:
         block = queue.blocks[index]
         wins, pending = wins + block.wins, pending + block.pending
@@ -104,7 +105,15 @@ def _look_for_verdict(queue: RequestQueue, row: Any, test: Any) -> None:
         may_have_lost = may_have_lost or (ends_at_worst and not won_at_worst)
         test.wins_to_go = min(test.wins_to_go, block.upper - wins)
         test.losses_to_go = min(test.losses_to_go, wins + pending - block.lower)
-        index = block.next
+        # Thousands of answered votes may wait behind a straggler. Those at which the test cannot
+        # have stopped are folded into the next block, so that no later look goes over them.
+        is_passed = not (may_have_won or may_have_lost) and block.end < row.handed - row.pending
+        if is_passed and not block.pending and previous != NONE:
+            queue.blocks[block.next].wins += block.wins
+            wins -= block.wins
+            index = queue.blocks[previous].next = free_block(queue, index)
+        else:
+            previous, index = index, block.next
 
 
 @inlined

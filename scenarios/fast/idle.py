@@ -6,19 +6,19 @@ import duelsim as ds
 from scenarios.common import arguments, repeat
 
 FIRST_SEED = 10_000  # The algorithms' constants were chosen on seeds below this.
-JOBS = [  # The algorithm, n, k, annotators, the latency's sigma, and its share of the runs.
-    ("fast_max", 100, None, 256, 0.7, 1),
-    ("fast_max", 100, None, 1024, 1.3, 1),
-    ("fast_max", 10, None, 256, 1.3, 2),
-    ("fast_top_k", 100, 10, 1024, 1.3, 0.25),
-    ("fast_top_k", 10, 3, 256, 0.7, 2),
-    ("fast_ranking", 30, None, 1024, 1.3, 0.25),
-    ("fast_borda_max", 100, None, 1024, 1.3, 0.25),
-    ("seq_eliminate", 12, None, 1024, 1.3, 0.25),
+JOBS = [  # The algorithm, n, k, annotators, and the latency's sigma.
+    ("fast_max", 100, None, 256, 0.7),
+    ("fast_max", 100, None, 1024, 1.3),
+    ("fast_max", 10, None, 256, 1.3),
+    ("fast_top_k", 100, 10, 1024, 1.3),
+    ("fast_top_k", 10, 3, 256, 0.7),
+    ("fast_ranking", 30, None, 1024, 1.3),
+    ("fast_borda_max", 100, None, 1024, 1.3),
+    ("seq_eliminate", 12, None, 1024, 1.3),
 ]
 
 
-def measure(name, n, k, evaluator, runs):
+def measure(name, n, k, evaluator):
     """Return the mean votes, and the mean time with its standard error."""
 
     def run(seed):
@@ -28,17 +28,17 @@ def measure(name, n, k, evaluator, runs):
         )
         return result.comparisons, result.wall_clock or 0
 
-    votes, seconds = np.transpose(repeat(run, args, max(1, int(runs))))
+    votes, seconds = np.transpose(repeat(run, args))
     return votes.mean(), seconds.mean(), seconds.std() / len(seconds) ** 0.5
 
 
-args = arguments(__doc__, runs=200)
+args = arguments(__doc__, runs=500)
 print("algorithm | n | k | annotators | sigma | speculate=0 | asking ahead")
-for name, n, k, size, sigma, share in [("fast_max", 5, None, 64, 1, 1)] if args.quick else JOBS:
-    alone, *_ = measure(name, n, k, None, args.runs * share)
+for name, n, k, size, sigma in [("fast_max", 5, None, 64, 1)] if args.quick else JOBS:
+    alone, *_ = measure(name, n, k, None)
     cells = []
     for speculate in 0, 2 if name == "seq_eliminate" else None:
         pool = ds.Pool(size, ds.LogNormal(3, sigma), speculate=speculate)
-        votes, seconds, error = measure(name, n, k, pool, args.runs * share)
+        votes, seconds, error = measure(name, n, k, pool)
         cells.append(f"{seconds:,.0f} ± {error:.0f} s, {votes / alone:.1f}x")
     print(name, n, k, size, sigma, *cells, sep=" | ", flush=True)

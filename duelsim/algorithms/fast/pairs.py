@@ -19,7 +19,7 @@ LEFT_BY_PAIRS = 1 - _FIRST_TESTS - _RETESTS
 
 _BY_COST = 0.7  # The share of the first tests' risk that goes where it saves most: to long tests.
 _BLUR = 0.1  # Fitted scores that are closer than this say nothing of how close a pair is.
-_BATCHES, _BATCHES_IF_IDLE = 8, 64  # The order is reviewed after each, and a batch ends as one.
+_BATCHES = 64  # The order is reviewed after each, and a batch ends as one.
 _UNTESTED, _OPEN, _CLEARED, _LOST, _BARRED = range(5)  # What is known of "a may stand before b".
 
 
@@ -49,14 +49,14 @@ class PairProof:
         self._review()
         self._total_cost = self._costs.sum()
         # A ranking needs every pair whatever the order, so nothing is learned between batches.
-        self._batches = _BATCHES_IF_IDLE if tally.spare else _BATCHES if k else 1
+        self._batches = min(_BATCHES, len(self._costs)) if tally.spare or k else 1
         self._risk_left = _BY_COST * _FIRST_TESTS * delta
         self._risk_per_cost = self._risk_left / self._total_cost
         self._least_risk = (1 - _BY_COST) * _FIRST_TESTS * delta / len(self._costs)
 
     def run(self) -> Steps[Ints | None]:
         """Return the group in a proved order, or None if its verdicts allow none."""
-        lanes = min(math.ceil(self._tally.task.capacity / 4), self._batches, len(self._costs))
+        lanes = min(math.ceil(self._tally.task.capacity / 4), self._batches)
         return (yield from first_of([self._lane() for _ in range(lanes)]))
 
     def _lane(self) -> Steps[Ints | None]:

@@ -15,9 +15,10 @@ from duelsim.protocol.task import Task
 
 _ROUGH_ERROR = 0.1
 _SMALLEST_BATCH, _MOST_BATCHES = 8, 16
-_SMALL_GROUP, _LARGEST_TOP_K, _LARGEST_IF_IDLE = 8, 32, 200
+_SMALL_GROUP, _FEW_ITEMS, _LARGEST_TOP_K, _LARGEST_IF_IDLE = 8, 12, 32, 200
 _MISPLACED_LINE = 1.5  # Tests that all start at once include some that a later order does not need.
-_FLAT = 0.6  # Under this spread, items keep crossing the line until all have met.
+_FLAT = 0.7  # Under this spread, items keep crossing the line until all have met.
+_CLEAR = 0.22  # If near equals differ by this lead, a pivot's stricter tests are short too.
 
 
 class PartialOrder:
@@ -94,15 +95,19 @@ class PartialOrder:
         ):
             return True
         # Larger groups go by the fit. It sees gaps where there are none, so it has its limits.
-        largest = _LARGEST_IF_IDLE if tally.spare else 0 if k is None else _LARGEST_TOP_K
         fit = tally.scores(is_fresh=False)
-        if size > largest or (k is not None and size > 2 * _SMALL_GROUP and fit.spread < _FLAT):
+        if k is not None and fit.spread < _FLAT and (size > _FEW_ITEMS or not tally.spare):
+            return False
+        if not tally.spare:
+            may_be_tied = tally.n <= _FEW_ITEMS or tally.near_lead() < _CLEAR
+            return k is not None and size <= _LARGEST_TOP_K and may_be_tied
+        if size > _LARGEST_IF_IDLE:
             return False
         scores, (a, b) = -np.sort(-fit.mean[self.order[start:end]]), needed_places(size, k)
         by_pairs = self._length(lead_of(scores[a] - scores[b]).clip(tally.near_lead()), 1).sum()
         by_pivots = tests * self._length(tally.near_lead(), 0.5)
         dearer = float(max(by_pairs / by_pivots, pairs / size / 7))
-        if tally.spare and k is not None:
+        if k is not None:
             dearer *= _MISPLACED_LINE
         # The further votes must take less time than the levels of pivots that they spare.
         is_sooner = (dearer - 1) * by_pivots / annotators < 5 * math.log2(size)

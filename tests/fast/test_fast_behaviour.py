@@ -12,6 +12,7 @@ from duelsim.algorithms.fast import (
     fast_max,
     fast_ranking,
     fast_top_k,
+    pivots,
 )
 from duelsim.algorithms.fast.evidence import Bet, Tolerant
 
@@ -185,3 +186,19 @@ def test_a_small_top_k_costs_less_than_testing_the_pairs_across_the_true_line():
         return np.mean([ds.simulate(algorithm, model, k=3, seed=s).comparisons for s in range(40)])
 
     assert votes(fast_top_k) < 1.2 * votes(oracle)
+
+
+def test_a_large_pool_that_may_not_ask_ahead_still_warms_up():
+    # Its first votes are all out at once, and a fit to the few that are back sees clear gaps.
+    model, pool = ds.models.bradley_terry(100, seed=1), ds.Pool(1024, LATENCY, speculate=0)
+    alone = mean("comparisons", fast_top_k, model, runs=12)
+    assert mean("comparisons", fast_top_k, model, pool, runs=12) < 1.25 * alone
+
+
+@pytest.mark.parametrize(
+    ("constant", "off", "model"), [("_CLEAR", 1, gap(30, 0.75)), ("_FLAT", 0, gap(30, 0.6))]
+)
+def test_top_k_keeps_to_pivots_where_far_pairs_are_no_easier(constant, off, model, monkeypatch):
+    chosen = mean("comparisons", fast_top_k, model)
+    monkeypatch.setattr(pivots, constant, off)
+    assert chosen < 0.8 * mean("comparisons", fast_top_k, model)

@@ -46,7 +46,7 @@ def warm_up(tally: Tally, votes_per_item: float, k: int | None, proof: Steps[T])
         posterior = tally.scores()
         players = _unsettled(posterior, task.rng) if k is None else _contenders(posterior, k)
         # Where even near equals differ clearly, tests are short, and a plan has little to save.
-        has_paid_enough = k is not None and (spent - extra) * tally.near_lead() ** 2 > n
+        has_paid_enough = k is not None and (tally.votes - extra) * tally.near_lead() ** 2 > n
         if len(players) < 2 or has_paid_enough:
             left = 0
             return

@@ -17,8 +17,6 @@ ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
 OUTPUT = re.compile(r"\s*```text\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^\$ duelsim (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-# Pages whose tables are known to be out of date. Their examples still have to run.
-STALE = {"README.md"}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -89,10 +87,9 @@ def test_a_page_works_as_written(page, printed):
         elif language == "console":
             for command, shown in COMMAND.findall(code):
                 run(command)
-                assert_shown("" if page.name in STALE else shown, printed())
+                assert_shown(shown, printed())
 
 
-@pytest.mark.xfail("README.md" in STALE, reason="Its table is out of date.")
 def test_the_readme_shows_what_the_demo_prints(printed):
     text = PAGES[0].read_text("utf-8")
     demo = next(block for block in BLOCK.finditer(text) if "make demo" in block[0])

@@ -69,10 +69,12 @@ from duelsim.engine.trace import VoteTrace, check_trace_size
 from duelsim.engine.work_rules import MAX_SPECULATION, nobody_may
 from duelsim.protocol.requests import Play, Poll, Verdict, Vote
 from duelsim.protocol.rules import Rule
+from duelsim.protocol.task import OpenTest
 
 # Sums of latencies carry rounding error, and an answer exactly at the deadline must count.
 _DEADLINE_TOLERANCE = 1e-9
 _ASLEEP = -1
+_TEST_FIELDS = ["a", "b", "wins", "handed", "pending", "is_decided", "sibling"]
 
 
 @Entry
@@ -112,7 +114,8 @@ class Dispatcher:
             header[link] = NONE
         header["closes"] = math.inf if deadline is None else deadline * (1 - _DEADLINE_TOLERANCE)
         header["check_every"], budget = context.rules.check_every, context.settings.budget
-        # Wasted votes must not use up what a run needs in order to finish.
+        # Wasted votes must not use up what a run needs in order to finish. A budget that is raised
+        # leaves this as it was, since a live run must replay as it first went.
         header["ahead_until"] = NEVER if budget is None else budget // 2
         self.asks_ahead = False
         self._speculate = context.rules.speculate or 0.0
@@ -150,6 +153,7 @@ class Dispatcher:
         self._pair_view: Any = self._pair[:, 0].data
         self._tally_view: Any = self._tally[:, 0].data
 
+        context.open_tests = self._open_tests
         self.lanes = context.start(self, capacity, self.clock)
         self.header["items"] = self.lanes.arrived
         if context.arrivals is not None:
@@ -185,6 +189,16 @@ class Dispatcher:
             raise BadYield(f"speculate is {speculate!r}, but it must be from 0 to 100.")
         request, self.asks_ahead = self.queue.requests[slot], True
         request["speculate"], request["is_anytime"] = speculate, is_anytime
+
+    def _open_tests(self) -> list[OpenTest]:
+        rows, found = self.queue.rows, []
+        for slot, (*_, rule) in self._open.items():
+            index = NONE if rule is None else self.queue.requests[slot]["first_row"]
+            while index != NONE:
+                a, b, wins, handed, pending, is_decided, index = rows[index][_TEST_FIELDS].item()
+                if votes := handed if is_decided else handed - pending:
+                    found.append(OpenTest(a, b, wins, votes))
+        return found
 
     def poll(self, lane: Lane, request: Poll) -> Any:
         a, b = parse_poll(request, self.lanes.arrived)

@@ -8,6 +8,7 @@ import numpy as np
 from duelsim._support.eligibility import Eligibility
 from duelsim._support.log import log_event
 from duelsim.errors import AlgorithmError
+from duelsim.protocol.task import OpenTest
 
 _SUGGESTION_SPACING = 10  # Kept suggestions lie about 1/10 apart in votes.
 _MAX_SERIES_POINTS = 2048
@@ -23,11 +24,13 @@ class History:
         context: dict[str, Any],
         dismiss: Callable[[int], bool],
         eligibility: Callable[[], Eligibility],
+        open_tests: Callable[[], list[OpenTest]],
     ) -> None:
         # One-element views of the kernels' own counters, which are quicker to read than arrays.
         self._spent = spent
         self._clock = clock
         self._context, self.dismiss, self.eligibility = context, dismiss, eligibility
+        self.open_tests = open_tests
         self._kept: list[tuple[int, float, Any]] = []
         self._latest: tuple[int, float, Any] | None = None
         self._next_kept = 0

@@ -23,7 +23,7 @@ from duelsim.engine.work_rules import NO_RULES, WorkRules, excluding, restricted
 from duelsim.errors import AlgorithmError, InputError
 from duelsim.protocol.declaration import Algorithm, Declaration, check_options, declaration_of
 from duelsim.protocol.requests import Steps
-from duelsim.protocol.task import Task, check_delta, check_epsilon
+from duelsim.protocol.task import OpenTest, Task, check_delta, check_epsilon
 from duelsim.protocol.votes import NO_VOTES
 
 
@@ -138,6 +138,8 @@ class RunContext:
             self._earlier_votes = votes.renumbered(self.rows.argsort(), range(self.n))
         self.dismiss: Callable[[int], bool] = lambda annotator: False
         """An evaluator that has annotators sets this before the run starts."""
+        self.open_tests: Callable[[], list[OpenTest]] = list
+        """An evaluator that plays tests vote by vote sets this too."""
         self._context = {"algorithm": self.declaration.name, "seed": settings.seed}
 
     def follow(self, rules: WorkRules) -> None:
@@ -167,10 +169,18 @@ class RunContext:
         """Call the algorithm with its task."""
         settings = self.settings
         self._history = History(
-            self.spent, clock, self._context, self.dismiss, lambda: self.eligibility
+            self.spent,
+            clock,
+            self._context,
+            self.dismiss,
+            lambda: self.eligibility,
+            self.open_tests,
         )
         rng = stream(settings.seed, Stream.ALGORITHM)
         items = list(range(self.n))
+        speculate = self.rules.speculate
+        if speculate is None and (settings.budget is not None or self.rules.rations_votes):
+            speculate = 0.0
         task = Task(
             items,
             settings.epsilon,
@@ -182,7 +192,7 @@ class RunContext:
             self._history,
             self._features,
             self._earlier_votes,
-            self.rules.speculate,
+            speculate,
             self.rules.slow_start,
         )
         try:

@@ -44,7 +44,7 @@ class WorkRules:
     """Stopping rules are consulted only at multiples of this."""
     speculate: float | None = field(default=None, validator=validate.within(0, MAX_SPECULATION))
     """Idle annotators may take up to this many times a test's votes again, before it is sure to
-    need them. None is 3 for the fast algorithms, and 0 for others."""
+    need them. None is 0, except for the fast algorithms where votes are plentiful."""
     slow_start: bool = field(default=True, validator=validate.boolean)
     """Whether regret policies start with few duels in flight."""
     conflicts: dict[Any, list[Any]] | None = field(default=None, converter=_conflicts, hash=False)
@@ -53,6 +53,11 @@ class WorkRules:
     """Whether one annotator may be given a pair twice."""
     quota: int | None = field(default=None, validator=validate.whole(1, MAX_VOTES))
     """The most votes that one annotator casts."""
+
+    @property
+    def rations_votes(self) -> bool:
+        """Whether a vote that is not needed may cost one that is, though annotators seem idle."""
+        return bool(self.quota or not self.repeats)
 
     def check_numbers(self, places: int) -> None:
         """In a pool, annotators go by number. A scenario file can write those only as text."""

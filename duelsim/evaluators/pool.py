@@ -78,6 +78,10 @@ class Pool(WorkRules):
     def capacity(self) -> int:
         return self.annotators if isinstance(self.annotators, int) else len(self.annotators)
 
+    @property
+    def rations_votes(self) -> bool:
+        return super().rations_votes or self.bundle > 1 or self.rate_limit is not None
+
     has_clock: ClassVar[bool] = True
 
     def run(self, context: RunContext, model: Model | Switching) -> Outcome:

@@ -52,6 +52,10 @@ class SimPyPool(WorkRules):
     def capacity(self) -> int:
         return self.annotators
 
+    @property
+    def rations_votes(self) -> bool:
+        return super().rations_votes or self.bundle > 1
+
     def run(self, context: RunContext, model: Model | Switching) -> Outcome:
         """Play one run to its end."""
         return _SimPyRun(self, context, model).play()

@@ -1,7 +1,7 @@
 """The task: all that an algorithm may know about its run."""
 
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from attrs import define, evolve, field
@@ -10,6 +10,15 @@ from numpy.typing import NDArray
 from duelsim._support import validate
 from duelsim._support.eligibility import ALLOWED, Eligibility, why_not
 from duelsim.protocol.votes import NO_VOTES, Votes
+
+
+class OpenTest(NamedTuple):
+    """The answers so far to a sequential test that has not reported. ``wins`` are ``a``'s."""
+
+    a: int
+    b: int
+    wins: int
+    votes: int
 
 
 class Observer(Protocol):
@@ -22,6 +31,7 @@ class Observer(Protocol):
     def phase(self, name: str, details: dict[str, Any]) -> None: ...
     def dismiss(self, annotator: int, /) -> bool: ...
     def eligibility(self) -> Eligibility: ...
+    def open_tests(self) -> list[OpenTest]: ...
 
 
 @define(eq=False)
@@ -77,6 +87,13 @@ class Task:
         """
         if not self._narrowed:
             self._observer.suggest(answer)
+
+    def open_tests(self) -> list[OpenTest]:
+        """Return what unfinished tests have seen, for a guess. On ``Instant`` there are none.
+
+        Quick votes come back first, so no guarantee should rest on these.
+        """
+        return self._observer.open_tests()
 
     def record(self, name: str, value: float) -> None:
         """Add a point to the thinned series ``run.series[name]``."""

@@ -202,3 +202,25 @@ def test_top_k_keeps_to_pivots_where_far_pairs_are_no_easier(constant, off, mode
     chosen = mean("comparisons", fast_top_k, model)
     monkeypatch.setattr(pivots, constant, off)
     assert chosen < 0.8 * mean("comparisons", fast_top_k, model)
+
+
+@pytest.mark.parametrize("algorithm", [fast_max, fast_ranking])
+def test_a_test_that_asks_ahead_counts_in_the_guess_at_a_deadline(algorithm):
+    # Over 200 votes at p = 0.62, the better item is behind once in 3,000 runs.
+    pool, terms = ds.Pool(64, 1.0), {"epsilon": 0.001, "delta": 1e-12, "deadline": 5}
+    runs = [ds.simulate(algorithm, gap(2, 0.62), pool, seed=seed, **terms) for seed in range(20)]
+    assert all(run.stop_reason == "deadline" and run.comparisons > 200 for run in runs)
+    assert sum(np.ravel(run.answer)[0] == 0 for run in runs) >= 19
+
+
+@EACH
+@pytest.mark.parametrize(
+    ("rules", "budget"),
+    [({}, 5000), ({"quota": 90}, None), ({"rate_limit": 60}, None), ({"bundle": 5}, None)],
+)
+def test_where_votes_are_scarce_none_are_spent_on_time_unasked(algorithm, rules, budget):
+    default, thrifty = (
+        ds.simulate(algorithm, gap(5, 0.9), pool, k=2, budget=budget, seed=1).comparisons
+        for pool in (ds.Pool(64, LATENCY, speculate=each, **rules) for each in (None, 0))
+    )
+    assert default == thrifty

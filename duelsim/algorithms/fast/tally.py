@@ -56,7 +56,7 @@ class Tally:
     def scores(self, *, is_fresh: bool = True) -> Posterior:
         """Return the fit. Unless it must be fresh, it may lack the latest fifth of the pairs."""
         if len(self._unfitted) > (0 if is_fresh else len(self._posterior.votes) / 4):
-            self._fit(self._posterior, sweeps=1)
+            _fit(self._posterior, self._unfitted, sweeps=1)
             self._unfitted, self._near_lead = [], None
         return self._posterior
 
@@ -141,20 +141,27 @@ class Tally:
             return rule
         return _at_most(rule, min(MOST_VOTES, 1 << (self.votes // 2 + 1).bit_length()))
 
-    def _fit(self, posterior: Posterior, sweeps: int) -> None:
-        if self._unfitted:
-            a, b, share, votes = np.array(self._unfitted).T
-            ends = np.r_[a, b].astype(int), np.r_[b, a].astype(int)
-            posterior.add(*ends, 1.0, count=np.r_[share * votes, votes - share * votes].round())
-        posterior.refit(sweeps, learn_crowd=False)
-
     def _quick_guess(self) -> Any:
         return self.items[self._guess(self._posterior.mean)].tolist()
 
     def _fitted_guess(self) -> Any:
         posterior = self._posterior.copy()
-        self._fit(posterior, sweeps=10)
+        place = {item: at for at, item in enumerate(self.items.tolist())}
+        still_open = [
+            (place[a], place[b], wins / votes, votes)
+            for a, b, wins, votes in self.task.open_tests()
+            if a in place and b in place
+        ]
+        _fit(posterior, self._unfitted + still_open, sweeps=10)
         return self.items[self._guess(posterior.mean)].tolist()
+
+
+def _fit(posterior: Posterior, pairs: list[tuple[int, int, float, int]], sweeps: int) -> None:
+    if pairs:
+        a, b, share, votes = np.array(pairs).T
+        ends = np.r_[a, b].astype(int), np.r_[b, a].astype(int)
+        posterior.add(*ends, 1.0, count=np.r_[share * votes, votes - share * votes].round())
+    posterior.refit(sweeps, learn_crowd=False)
 
 
 def first_of(lanes: list[Steps[T]]) -> Steps[T]:

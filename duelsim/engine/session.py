@@ -165,6 +165,8 @@ class Session:
         """Whether the last ask found votes wanted, but none that its annotator may take."""
         self._outcome: Outcome | None = None
         self.on_work = on_work
+        self.skips_may_waver = False
+        """Whether one who has skipped a pair that is needed is tried again, as a model may be."""
         with self._context:
             context.follow(rules)
             self._dispatcher = Dispatcher(context, capacity, 64)
@@ -319,7 +321,8 @@ class Session:
         self._skips[frozenset(pair)] += 1
         # One who has no name may be another person next time.
         is_hopeless = self._skips[frozenset(pair)] >= _MOST_UNNAMED_SKIPS
-        if record["annotator"] >= 0 or can_do_without or is_hopeless:
+        is_final = record["annotator"] >= 0 and not self.skips_may_waver
+        if is_final or can_do_without or is_hopeless:
             table = barring(dispatcher.queue.eligibility, record["annotator"], *pair, skip=True)
             dispatcher.restrict(table)
         self._skip_rate += 1 / _RECENT_ANSWERS

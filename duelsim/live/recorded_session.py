@@ -52,6 +52,7 @@ class RecordedSession:
         self._asker: str | None = None if (name := run.start["judge_name"]) == UNNAMED else name
         """Who will answer, if that is known: a judge with a name, which has named nobody else."""
         session.set_budget(None)
+        session.skips_may_waver = True
 
     def to_buy(self) -> list[tuple[Ticket, int]]:
         """Fill the free places. Return the questions that no stored vote answered, with strata."""

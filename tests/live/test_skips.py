@@ -81,3 +81,16 @@ def test_a_live_test_may_ask_ahead():
     )
     assert (plain.answer, ahead.answer, plain.wasted) == (0, 0, 0)
     assert plain.comparisons < ahead.calls <= 3 * plain.comparisons
+
+
+@pytest.mark.parametrize("judge_name", [None, "judge-v2"])
+def test_one_skip_does_not_stop_a_proof(judge_name):
+    calls = []
+
+    async def judge(left, right):
+        calls.append((left, right))
+        return "skip" if len(calls) == 3 else "left" if left < right else "right"
+
+    run = ds.run_live(ds.algorithms.knockout, 2, judge, judge_name=judge_name, progress=False)
+    outcome = asyncio.run(run)
+    assert (outcome.stop_reason, outcome.answer) == ("finished", 0)

@@ -31,6 +31,8 @@ _CLEAR_GAIN, _CLEAR_GAIN_AN_ITEM = 5.0, 0.2
 
 _OUTLIERS = 0.01
 """The prior share of items that come from a bell three times as wide."""
+_MISJUDGED = 0.1
+"""And of those that their features miss by about 1 more, as a model judge does its own answers."""
 _GRID = np.linspace(-4, 4, 65)
 _MOST_TAIL_VOTES = 20_000
 
@@ -181,8 +183,11 @@ def heavy_tails(posterior: Posterior) -> tuple[Floats, Floats]:
     prior_variance = 1 / (posterior.belief.precision - posterior.from_votes)
     lead = posterior.pull * prior_variance  # Over the prior's mean.
     ends = np.array([votes["left"], votes["right"]])
-    items = np.flatnonzero((lead**2 > prior_variance) & (variance > 0.02 * prior_variance))
-    items = items[np.argsort(-(lead**2 / prior_variance)[items])]
+    has_features = len(posterior.prior.features) > 0
+    # Good features leave the prior so narrow that even a misjudged item is hardly moved from it.
+    usual = (prior_variance - variance).clip(1e-12) if has_features else prior_variance
+    items = np.flatnonzero((lead**2 > usual) & (variance > 0.02 * prior_variance))
+    items = items[np.argsort(-(lead**2 / usual)[items])]
     items = items[np.bincount(ends.ravel(), minlength=n)[items].cumsum() <= _MOST_TAIL_VOTES]
     position = np.full(n, -1)
     position[items] = np.arange(len(items))
@@ -213,7 +218,8 @@ def heavy_tails(posterior: Posterior) -> tuple[Floats, Floats]:
         return np.vstack([mean, np.abs(np.reshape(limits, (-1, 2)).T - mean)])
 
     normal, wide = mass(prior_variance), mass(9 * np.maximum(prior_variance, 1))
-    before, after = map(mean_and_margins, (normal, normal + _OUTLIERS * wide))
+    misjudged = _MISJUDGED * mass(prior_variance + 1) if has_features else 0
+    before, after = map(mean_and_margins, (normal, normal + _OUTLIERS * wide + misjudged))
     shift, factors = np.zeros(n), np.ones((2, n))
     shift[items], factors[:, items] = after[0] - before[0], after[1:] / before[1:]
     return shift, factors

@@ -50,7 +50,8 @@ def held(n, correlation, useless, spammers, seed):
 
 def print_savings(n, args):
     def grades(k, correlation, useless, budget):
-        return repeat(functools.partial(grade, n, k, correlation, useless, budget), args)
+        runs = args.runs * (10 if k else 1)  # Recall is noisy, and grows slowly with the votes.
+        return repeat(functools.partial(grade, n, k, correlation, useless, budget), args, runs)
 
     print("Good features: the saving for a ranking")
     plain = grades(None, 0, 0, 10 * n)

@@ -97,5 +97,19 @@ def test_calibrate_measures_the_judge_and_writes_its_correlation():
     assert found.strengths == pytest.approx(board["score"].to_dict(), abs=0.01)
     assert judge.position_bias == pytest.approx(1, abs=0.15)
     assert found.scenario(items=50)["model"]["feature_correlation"] == found.feature_correlation
-    with pytest.raises(ds.InputError, match="reference names 'ann'"):
+    with pytest.raises(ds.InputError, match="reference is 'ann', but"):
         ds.calibrate(log, reference=["ann"])
+
+
+def test_an_item_that_a_good_feature_overrates_is_mostly_still_in_its_interval():
+    # Under one narrow bell it is held in 40% of such logs.
+    held = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        scores = rng.normal(size=30)
+        scores -= scores.mean()
+        judged = scores + rng.normal(0, 0.1, 30) + (np.arange(30) == 0)
+        board = ds.leaderboard(votes(rng, scores[None], 600), features=pd.Series(judged))
+        item = board.rename(str).loc["0"]
+        held.append(item.score_low <= scores[0] <= item.score_high)
+    assert np.mean(held) > 0.8 - 3 * np.sqrt(0.8 * 0.2 / 40)

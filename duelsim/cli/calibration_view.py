@@ -59,6 +59,7 @@ def print_next_step(scenario: Path | None, plot: Path | None) -> None:
         print_text("\nTo simulate this crowd, write its scenario with --out FILE.toml.")
     else:
         print_text(f"\nWrote {scenario}. Next: duelsim run {scenario}")
+        print_text(f"Or find the least cost with: duelsim plan {scenario} --cheapest")
 
 
 def _print_crowd(found: Calibration, panel: int | None) -> None:

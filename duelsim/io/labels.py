@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from itertools import compress
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from duelsim.io.named_columns import FRAME, Column
 from duelsim.protocol.votes import NOBODY, numbered
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0+|-?\d\.\d+[eE]\+[01]?\d")
+_NUMBER, _EXACT = re.compile(r"-?(\d+|\d*\.\d+)"), Context(MAX_PREC)
 _LOST = re.compile(r"[-\N{EN DASH}\N{EM DASH}]|#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
 _MERGES_SHOWN = 5
 
@@ -30,9 +31,9 @@ def folded(name: str) -> str:
 
 
 def unpadded(name: str) -> str:
-    """Return a folded name without a number's leading zeros, which a spreadsheet drops."""
+    """Return a folded name without the zeros that a spreadsheet drops from 007 and from 0.50."""
     text = folded(name)
-    return (text.lstrip("0") or "0") if text.isdecimal() else text
+    return f"{Decimal(text).normalize(_EXACT):f}" if _NUMBER.fullmatch(text) else text
 
 
 class Names:

@@ -92,6 +92,11 @@ def read_list(
     if not exact_labels:
         labels = [label.replace("\N{NO-BREAK SPACE}", " ") for label in labels]
     named = [column.name for column in others if plain(column.name) not in ("owner", "owners")]
+    if {"left", "right", "winner"} <= {plain(column.name) for column in columns}:
+        raise InputError(
+            f"{table.source} has the columns of a vote log, but a list was expected here. Give "
+            "the list of items first, and the votes after it."
+        )
     if any(plain(name) in ("item", "label") for name in named) or (
         not _is_header_word(first.name) and any(map(_is_header_word, named))
     ):

@@ -85,11 +85,20 @@ def _warn(notes: list[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
+def _lopsided_covariate(votes: Votes) -> str | None:
+    return next((name for name, each in votes.covariates.items() if (each > 0).all()), None)
+
+
 def fit_notes(votes: Votes, fit: Estimate) -> list[str]:
     """Return what a reader of the scores should know about how they were fitted."""
     notes = []
     for name in fit.confounded:
-        if name == "left":
+        if name == "left" and (lopsided := _lopsided_covariate(votes)):
+            notes.append(
+                f"The covariate {lopsided} never changes sign, so it passes for a liking for one "
+                "side. Give the left item's column and the right one's, with a comma between."
+            )
+        elif name == "left":
             notes.append(
                 "Some items nearly always have the same side, so a liking for that side cannot be "
                 "told from their scores, and the intervals allow for one. Shuffle the sides. If "

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import evolve
 
 from duelsim._support import validate
+from duelsim._support.arrays import Floats
 from duelsim.engine.outcome import Outcome
 from duelsim.errors import InputError
 from duelsim.io.cells import tidy
@@ -62,21 +63,43 @@ def read_noted_list(source: Any, options: dict[str, Any], notes: list[str]) -> L
 
 
 def joined(tables: Sequence[Votes], options: dict[str, Any], notes: list[str]) -> Votes:
-    """Return one table. A file that was given twice, as week1.csv and week1.xlsx, counts once."""
+    """Return one table. A file that is an earlier save of another, or a copy, is left out."""
     if len(tables) == 1:
         return tables[0]
     votes = join_tables(tables, _name_key(tables, options.get("exact_labels", False)))
-    rows = np.column_stack([votes.left, votes.right, votes.share, votes.annotator, votes.case])
-    is_kept, seen, end = np.ones(len(votes), bool), set(), 0
-    for table in tables:
-        start, end = end, end + len(table)
-        content = rows[start:end].tobytes()
-        if content in seen and len(np.unique(rows[start:end, :2], axis=0)) >= _NO_COINCIDENCE:
-            is_kept[start:end] = False
+    shown = set(map(str, votes.labels))
+    if others := sorted({str(label) for table in tables for label in table.labels} - shown):
+        examples = ", ".join(repr(name[:30]) for name in others[:3])
+        notes.append(
+            f"Items that another file spells differently, and which were merged: {len(others):,} "
+            f"({examples}). To keep them apart, pass --exact-labels."
+        )
+    # Irrational weights give each different vote its own number.
+    columns = votes.left, votes.right, votes.share, votes.annotator, votes.case
+    codes = np.sqrt(2) * columns[0] + sum(map(np.multiply, np.sqrt([3, 5, 7, 11]), columns[1:]))
+    sizes = np.array([len(table) for table in tables])
+    source = np.repeat(np.arange(len(tables)), sizes)
+    contents = np.split(codes, sizes.cumsum()[:-1])
+    is_kept = np.ones(len(tables), bool)
+    for at in np.flatnonzero(sizes)[::-1]:
+        table = tables[at]
+        pairs = len(np.unique(table.left.astype(np.int64) * len(table.labels) + table.right))
+        # A short log on few pairs would be found in a long one by chance.
+        is_telling = (pairs >= _NO_COINCIDENCE) & (4 * sizes <= pairs * sizes[at])
+        may_hold = is_kept & (sizes >= sizes[at]) & is_telling
+        may_hold[at] = False
+        holders = np.unique(source[codes == contents[at][0]])
+        if any(may_hold[each] and _holds(contents[each], contents[at]) for each in holders):
+            is_kept[at] = False
             name = table.source if isinstance(table, VoteLog) else "A run"
-            notes.append(f"{name} has just the same votes as an earlier source, and was left out.")
-        seen.add(content)
-    return votes if is_kept.all() else votes[is_kept]
+            notes.append(f"All the votes of {name} are in another source too, so it was left out.")
+    return votes if is_kept.all() else votes[is_kept[source]]
+
+
+def _holds(whole: Floats, part: Floats) -> bool:
+    """Return whether all of the part's votes occur in the whole, in the same order."""
+    remaining = iter(whole.tolist())
+    return all(vote in remaining for vote in part.tolist())
 
 
 def _name_key(tables: Sequence[Votes], is_exact: bool) -> Callable[[Any], str]:
@@ -116,7 +139,9 @@ def position_of(name: Any, known: Sequence[Any], what: str) -> int:
     (at,) = positions([name], known)
     if at is None:
         hint = validate.nearest(name, map(str, known[:40]))
-        raise InputError(f"{what} names {name!r}, which these votes do not. {hint}")
+        if "," in str(name) and None not in positions(str(name).split(","), known):
+            hint = "Give each name by itself: in a list, or by repeating the option."
+        raise InputError(f"{what} is {name!r}, but these votes have no such name. {hint}")
     return at
 
 

@@ -218,7 +218,10 @@ def _requirement(
     declaration, label = combination.declaration, combination.label
     deadline = combination.config.get("deadline") if deadline is None else deadline
     if deadline is None and not cheapest:
-        raise InputError("A plan needs a deadline. Give one, or put it in the scenario.")
+        raise InputError(
+            "A plan needs a deadline. Give one, such as --deadline 2h, or put it in the scenario. "
+            "To find the least cost with no deadline, pass --cheapest."
+        )
     seconds = math.inf
     if deadline is not None:
         seconds = validate.number("deadline", as_seconds(deadline), 0, strict=True)

@@ -28,6 +28,10 @@ from duelsim.scenario.combination import Combination
 from duelsim.studies.summary import job_of
 
 MOST_FINDINGS = 5
+_HASTY = (
+    "At an effort below 1, a plan is confirmed on few runs and so needs a wide margin. At the "
+    "default effort it may cost much less."
+)
 _SEARCH_NOISE = 0.1  # Two plans of one job differ in cost by up to about this share.
 
 
@@ -228,7 +232,9 @@ def plan_notes(planned: Planned) -> list[str]:
     """Return why each design was not met, which items the plan is for, and a feature's worth."""
     items = (which_items(each.sample.design) for each in planned.proposals)
     worth = (feature_worth(each, planned) for each in planned.choices[:MOST_FINDINGS])
-    return [*reasons(planned), *dict.fromkeys(filter(None, [*items, *worth]))]
+    is_hasty = planned.simulator.effort < 1 and planned.choices
+    hasty = [_HASTY] if is_hasty else []
+    return [*reasons(planned), *hasty, *dict.fromkeys(filter(None, [*items, *worth]))]
 
 
 def reasons(planned: Planned) -> list[str]:

@@ -104,6 +104,36 @@ def test_numbers_whose_zeros_a_spreadsheet_dropped_are_the_same_items():
     assert len(ds.leaderboard([both, saved])) == 13
 
 
+def test_decimals_whose_zeros_a_spreadsheet_dropped_are_the_same_items():
+    typed = pd.DataFrame({"winner": ["0.50", "1.25", "10"], "loser": ["1.25", "100", "0.50"]})
+    board = ds.leaderboard([typed, typed.replace("0.50", "0.5")])
+    assert sorted(board.index) == ["0.50", "1.25", "10", "100"]
+    assert any("merged: 1 ('0.5')" in note for note in board.attrs["notes"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_earlier_save_of_a_batch_is_not_counted_again(order):
+    rng = np.random.default_rng(0)
+    batch = ds.next_batch(20, count=90, annotators=["ann", "bo"], seed=0)
+    done = answered(batch, np.zeros(20), rng)
+    half = done.assign(winner=done["winner"].where(rng.random(90) < 0.5, ""))
+    assert ds.leaderboard([half, done][::order])["votes"].sum() == 2 * 90
+    assert ds.leaderboard([done, answered(batch, np.zeros(20), rng)])["votes"].sum() == 4 * 90
+
+
+def test_a_short_log_on_few_items_is_not_taken_for_part_of_a_long_one():
+    rng = np.random.default_rng(0)
+    pairs = [rng.choice(7, 2, replace=False) for _ in range(5040)]
+    votes = pd.DataFrame(pairs, columns=["winner", "loser"])
+    assert ds.leaderboard([votes[:40], votes[40:]])["votes"].sum() == 2 * 5040
+
+
+def test_votes_in_place_of_the_items_are_named_as_such(tmp_path):
+    ds.next_batch(6, count=10, annotators=["ann"], seed=0).to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(ds.InputError, match="columns of a vote log"):
+        ds.next_batch(tmp_path / "b.csv")
+
+
 def test_a_file_that_is_still_blank_is_passed_over_with_a_note():
     blank = ds.next_batch(6, count=10, seed=0)
     board = ds.leaderboard([blank, answered(blank, np.zeros(6), np.random.default_rng(0))])

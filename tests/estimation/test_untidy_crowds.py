@@ -94,7 +94,7 @@ def test_an_anchors_intervals_are_those_of_differences():
     assert board.score.tolist() == pytest.approx(1000 + points * np.log([1.5, 1, 1 / 1.5]), abs=5)
     errors = (board.score_high - board.score_low) / 2 / 1.96 / points
     assert errors.tolist() == pytest.approx([(2000 * 0.24) ** -0.5, 0, (500 * 0.24) ** -0.5], 0.07)
-    with pytest.raises(ds.InputError, match="anchor names 'd'"):
+    with pytest.raises(ds.InputError, match="anchor is 'd', but"):
         ds.leaderboard(log(rows), anchor="d")
 
 

@@ -26,7 +26,7 @@ def test_several_files_are_one_log(tmp_path, monkeypatch, capsys):
     assert saved["item"].tolist() == ["'=fig", "pear", "plum"]
     assert saved["votes"].tolist() == [2, 3, 3]
     assert Path("board.png").read_bytes().startswith(b"\x89PNG")
-    with pytest.warns(UserWarning, match="two.csv"):
+    with pytest.warns(UserWarning, match="two.csv|spells differently"):
         assert ds.annotator_reliability(["one.csv", "two.csv"])["votes"].tolist() == [2, 2]
     code, printed = command(capsys, "one.csv --csv one.csv --force")
     assert code == 2

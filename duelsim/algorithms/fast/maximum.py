@@ -44,7 +44,8 @@ class _Contest:
         self._task, n = task, self.tally.n
         self._out = np.zeros(n, bool)
         # A final saves the votes of about one challenger, but all the others must wait for it.
-        self._has_final = n <= _FEW_ITEMS or not self.tally.spare
+        # To do without it, and start every test at once, may double a run's votes.
+        self._has_final = n <= _FEW_ITEMS or self.tally.spare < 1
         challengers = n - 2 if self._has_final else n - 1
         lanes = max(1, min(challengers, int(task.capacity / annotators_per_test(task.delta))))
         self._gates = [Signal() for _ in range(lanes)]

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from duelsim._support.arrays import Floats, Ints
+from duelsim._support.arrays import Floats, Ints, dot
 
 MOST_CORRELATION = 0.5
 """Votes on one pair share two items, so here they would be copies of one another."""
@@ -33,8 +33,8 @@ class Groups:
         """For each end of a vote, the sum of ``x.x'`` over the other votes in its cell."""
         self._links = self._by_cell(*count * self.overlap)
         self.count = len(cells)
-        on_pair = np.bincount(pair, count)
-        self.repeats = float(4 * on_pair @ (on_pair - 1) / max(self._links.sum(), 1))
+        on_pair = np.asarray(np.bincount(pair, count), float)
+        self.repeats = float(4 * dot(on_pair, on_pair - 1) / max(self._links.sum(), 1))
         """The share of all that overlap which is between votes on one pair."""
 
     def correlation(
@@ -58,11 +58,11 @@ class Groups:
         between = (item_weighted**2 - self._by_item(weighted**2)) / np.maximum(across, 1e-9)
         # A cell can differ from the item's others only so far as there are others.
         weight = discount * (1 - mass / item_mass[self._item])
-        evidence = float(weight @ (reliable * self._links))
+        evidence = dot(weight, reliable * self._links)
         if evidence < 1e-6:
             return 0.0, MOST_CORRELATION
-        found = float(weight @ (within - between[self._item] * size * (size - 1))) / evidence
-        noise = 2 * float(weight**2 @ (reliable**2 * self._links)) / evidence**2
+        found = dot(weight, within - between[self._item] * size * (size - 1)) / evidence
+        noise = 2 * dot(weight**2, reliable**2 * self._links) / evidence**2
         # Less what chance alone would give, so that a tidy crowd keeps all its weight.
         found = min(max(found - noise / found, 0.0), MOST_CORRELATION) if found > 0 else 0.0
         return found, math.sqrt(noise)

@@ -11,7 +11,7 @@ import numpy as np
 from attrs import evolve
 from numpy.typing import ArrayLike
 
-from duelsim._support.arrays import Floats, Ints
+from duelsim._support.arrays import Floats, Ints, dot
 from duelsim.estimation import groups, trust
 from duelsim.estimation.prior import TYPICAL_SPREAD, Prior
 from duelsim.estimation.propagation import KINDS, TOTALS, VOTE, Belief, System, gather, solve, sweep
@@ -314,7 +314,7 @@ class Posterior:
         reliability = self.worth()
         # A tie varies less than a win or a loss, so where there are ties a vote tells more.
         counted = votes["count"] * reliability
-        tied, noise = counted @ (share * (1 - share)), counted @ (p * (1 - p))
+        tied, noise = dot(counted, share * (1 - share)), dot(counted, p * (1 - p))
         totals["tie_weight"] = (noise + 2) / (max(noise - tied, 0) + 2)
         if learn_crowd:
             residuals = (share - p) * np.sqrt(totals["tie_weight"] / (p * (1 - p)))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from duelsim._support.arrays import Floats
+from duelsim._support.arrays import Floats, dot
 
 TYPICAL_SPREAD = 1.3
 SPREAD_LIMITS = 0.02, 30.0
@@ -92,10 +92,10 @@ class Prior:
 
     def likelier(self, pull: Floats, from_votes: Floats, precisions: Floats) -> "Prior":
         """Take MacKay's step: a variance is the squares over the number that are determined."""
-        determined = self.variances @ (precisions * from_votes / (precisions + from_votes))
-        squares = self.variances @ pull**2 * self.spread**2 + self.typical_spread**2
+        determined = dot(self.variances, precisions * from_votes / (precisions + from_votes))
+        residuals = dot(self.variances, pull**2) * self.spread**2 + self.typical_spread**2
         low, high = SPREAD_LIMITS
-        spread = min(max(math.sqrt(squares / (determined + 1)), low), high)
+        spread = min(max(math.sqrt(residuals / (determined + 1)), low), high)
         if not (count := len(self.features)):
             return evolve(self, spread=spread)
 

@@ -29,6 +29,8 @@ def race(entries: list["Candidate"], simulator: Simulator) -> "Candidate | None"
     attempt = 0
     while attempt < _ATTEMPTS:
         running = [each for first in entries for each in first.with_successors() if each.is_running]
+        # What work is left must not go to a design that is too slow to confirm with it.
+        running = [each for each in running if not each.search.tried or each.can_confirm] or running
         found = [each for each in running if each.search.is_found]
         leader = min(found, key=lambda each: each.likely_price, default=None)
         if leader is not None:

@@ -54,11 +54,14 @@ class SpendingCandidate(Candidate):
     def _had_enough(self, runs: Runs) -> NDArray[np.bool_]:
         """Return which runs show that their spending suffices.
 
-        If the pool ran out of people and the answer was good even so, the budget was too large for
-        the pool. To count that as a miss would send the search to larger budgets still.
+        If the pool ran out of people or was often late, and the answer was good even so, the pool
+        was too small. To count that as a miss would send the search to more spending still.
         """
         ran_out = (runs["stop_reason"] == b"stalled") & self.design.declaration.needs_budget
-        return np.asarray(self._need.ends_well(runs) | (ran_out & self._need.good(runs)))
+        late = runs["stop_reason"] == b"deadline"
+        is_often_late = late.mean() > 1 - self._need.confidence and not self._is_quickest
+        too_small = ran_out | (late & is_often_late)
+        return np.asarray(self._need.ends_well(runs) | (too_small & self._need.good(runs)))
 
     def _knob(self) -> Knob:
         design = self.design

@@ -144,11 +144,13 @@ def _failures(row: Row, wide: bool) -> str:
 
 def describe_run(run: Run) -> str:
     """Return one run in a line."""
-    verdict = {True: "right", False: "wrong", None: "not judged"}[run.correct]
+    verdict = {True: "is right", False: "is wrong", None: "is not judged"}[run.correct]
+    if run.correct is False and run.kendall_tau is not None:  # One pair out of order fails it.
+        verdict = f"has a Kendall tau of {run.kendall_tau:.2f}"
     time = "" if run.wall_clock is None else f" in {duration(run.wall_clock)}"
     return (
         f"{run.algorithm}, seed {run.seed}: {run.stop_reason} after {run.comparisons:,} votes"
-        f"{time}. The answer {reprlib.repr(run.answer)} is {verdict}. {run.note}"
+        f"{time}. The answer {reprlib.repr(run.answer)} {verdict}. {run.note}"
     ).strip()
 
 

@@ -33,6 +33,13 @@ def test_a_pair_that_has_met_gives_way_to_a_fresh_one():
     assert np.mean([share_distinct(trace) for trace in runs]) > 0.75
 
 
+def test_among_many_items_a_top_k_writes_few_off_after_three_votes():
+    # Without the long shot and the allowance for an unproven spread it is 28%, and the true top
+    # ten are then lost twice as often.
+    runs = traces(A.adaptive_top_k, ds.models.bradley_terry(1000), 4, budget=12_000, k=10)
+    assert np.mean([np.bincount(pairs(trace).ravel()) <= 3 for trace in runs]) < 0.16
+
+
 def test_a_top_k_spends_its_late_votes_near_the_cutoff():
     runs = traces(A.adaptive_top_k, thurstone(100), 16, budget=1000, k=10)
     assert np.mean([pairs(trace)[500:] < 25 for trace in runs]) > 0.785

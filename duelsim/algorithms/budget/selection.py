@@ -43,6 +43,8 @@ _OWN_ITEMS = 8
 """So many items are shown again and again to one who does not agree with the others."""
 _UNSEEN = 1e100
 """The urgency of an item's first vote. An early leader could otherwise take the whole budget."""
+_LONG_SHOT = 0.003
+"""Keeps some worth in items far from the cutoff, so that none is written off for good."""
 _GREED = 0.7
 """Narrows the search for a top k. Among k places a slip costs little, so it pays to be greedy."""
 
@@ -78,7 +80,9 @@ def _information(gap: float, variance: float) -> float:
 @inlined
 def _reach(state: Selection, variance: float) -> float:
     """Return the deviation with which an item is taken to reach for the cutoff."""
-    return (1.0 if state.plan[0].k == 1 else _GREED) * math.sqrt(variance)
+    # What rests on the prior is less sure than it looks, since the spread is only a guess.
+    unproven = variance / state.belief.totals[0].spread ** 2
+    return (1.0 if state.plan[0].k == 1 else _GREED) * math.sqrt(variance * (1 + unproven / 2))
 
 
 @inlined
@@ -120,7 +124,7 @@ def _assess(state: Selection, item: int) -> None:
     if plan.k:
         z = (state.belief.mean[item] - plan.cutoff) / _reach(state, variance)
         z = min(z, 0.0) if plan.k == 1 else z  # The leader is never safe from the next rival.
-        weight = math.exp(-z * z / 2) / math.sqrt(variance)
+        weight = (math.exp(-z * z / 2) + _LONG_SHOT / (1 + z**4 / 4)) / math.sqrt(variance)
     else:
         weight = _crowding(state, item, variance)
     # An item that nobody can judge stays uncertain, and would be asked for again and again.

@@ -121,7 +121,13 @@ class Candidate(abc.ABC):
         if self._too_late is not None and self.search.is_exhausted:
             return evolve(self._pools.why_none(self._too_late), tried=self._tried())
         if self.search.is_exhausted or not (self.search.is_found or math.isfinite(to_beat)):
-            return self._fell_short()
+            short, need = self._fell_short(), self._need
+            # A search aims above the confidence, so it can give up on a design that would do.
+            may_do = (
+                short.verdict == "out_of_reach"
+                and need.ends_well(short.sample.runs).mean() >= need.confidence
+            )
+            return self._proposal("unconfirmed", short.sample) if may_do else short
         if self.likely_price >= to_beat:
             return self._proposal("dearer", likely_price=self.likely_price)
         if math.isfinite(to_beat):

@@ -124,6 +124,19 @@ class Requirement:
         """Return the most misses with which the 95% interval's lower end reaches the confidence."""
         return _allowed_misses(runs, self.confidence)
 
+    def chance_to_confirm(self, misses: int, made: int, runs: int) -> float:
+        """Return the chance that so many ``runs`` will confirm a design, given the first of them.
+
+        The misses to come are beta-binomial.
+        """
+        if not misses:
+            return 1.0
+        rest, hits = runs - made, made - misses + 1
+        more = np.arange(min(self.allowed_misses(runs) - misses, rest) + 1)
+        log_ways = -special.betaln(more + 1, rest - more + 1) - math.log(rest + 1)
+        log_each = special.betaln(misses + more, hits + rest - more) - special.betaln(misses, hits)
+        return float(np.exp(log_ways + log_each).sum())
+
     def aim(self, runs: int) -> float:
         """Return the true rate of success that this many runs will probably confirm."""
         misses = self.allowed_misses(runs)

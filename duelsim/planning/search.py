@@ -164,6 +164,8 @@ class Search:
         """Make some runs where they tell most: more of them, the more have passed near there."""
         rung, levels = self._next(), self.knob.levels
         near = sum(hits for at, hits in self._hits.items() if abs(levels[at] - levels[rung]) < 1)
+        if self.tried and self._simulator.is_running_out(self.latest, self._need):
+            near = 0  # After a failed confirmation it is so large that no retry would fit.
         made = self.hits + self._misses.total()
         seeds = search_seeds(made, made + _FEWEST_RUNS + near // 3)
         sample = self._simulator.run(self.knob.turn(rung), seeds)

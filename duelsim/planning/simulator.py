@@ -20,7 +20,7 @@ from duelsim.planning.requirement import Requirement, Runs
 from duelsim.scenario.combination import Combination
 from duelsim.studies.batches import LARGEST_TRACED_BUDGET, RAISED
 from duelsim.studies.execute import execute
-from duelsim.studies.summary import RECORDED, as_records, binomial_interval
+from duelsim.studies.summary import RECORDED, as_records
 
 ALLOWANCE = 24_000
 """The work for one job, at an effort of 1."""
@@ -30,6 +30,7 @@ _LONGEST_RUN = 10.0  # CPU seconds.
 _ITEMS_A_RUN, _PLACES_A_RUN, _VOTES_A_RUN = 200, 10_000, 30_000
 # An algorithm that spends a budget fits scores as it goes, and chooses each vote by them.
 _RUNS_FOR_FITTING, _CHOSEN_VOTES_A_RUN = 4, 500
+_HOPELESS = 0.05
 _BLOCK = 1_000_000  # Of run numbers. Studies use the first, searches the second.
 _SECONDS_WORTH_WORKERS, _WORK_WORTH_SHARING = 2.0, 50
 
@@ -154,12 +155,12 @@ class Simulator:
 
         They end early once they are unlikely to show it, but never because they seem to.
         """
-        allowed, parts, misses = need.allowed_misses(count), [], 0
-        ends = sorted({count * sixteenths // 16 for sixteenths in (0, 1, 4, 8, 12, 16)})
+        parts, misses = [], 0
+        ends = sorted({count * sixteenths // 16 for sixteenths in (0, 1, *range(4, 17, 2))})
         for start, stop in itertools.pairwise(ends):
             parts.append(self.run(design, fresh_seeds(attempt, start, stop)).runs)
             misses += int((~need.successes(parts[-1])).sum())
-            if misses > allowed or binomial_interval(misses, stop, 0.9)[0] > allowed / count:
+            if need.chance_to_confirm(misses, stop, count) < _HOPELESS:
                 return Sample(design, np.concatenate(parts)), False
         return Sample(design, np.concatenate(parts)), True
 

@@ -24,6 +24,7 @@ _LOOSEST_EPSILON = 0.45
 _LARGEST_BUDGET = 50_000_000
 _SLOPE = 1.5
 _HITS_BEFORE_SIZING = 24
+_MARGIN_RUNS = 4  # Times the fewest. With 2, plans cost more; with 6, fewer are confirmed.
 # As shares of the misses that the confidence allows: the lateness aimed for, and the most borne.
 _LATE_AIM, _LATE_LIMIT = 0.1, 0.25
 _EASY_SHARE = 0.25  # Of the deadline.
@@ -62,6 +63,17 @@ class SpendingCandidate(Candidate):
         is_often_late = late.mean() > 1 - self._need.confidence and not self._is_quickest
         too_small = ran_out | (late & is_often_late)
         return np.asarray(self._need.ends_well(runs) | (too_small & self._need.good(runs)))
+
+    def _standard(self, sample: Sample) -> Standard:
+        """Dearer runs are confirmed on fewer, which calls for a wider margin and dearer runs still.
+
+        To break that circle the margin has a limit, past which a retry is the better buy.
+        """
+        rate, hits = super()._standard(sample)
+        runs = _MARGIN_RUNS * self._need.fewest_runs * min(self._simulator.effort, 1)
+        if runs > self._need.fewest_runs:
+            rate = min(rate, self._need.aim(int(runs)))
+        return Standard(rate, hits)
 
     def _knob(self) -> Knob:
         design = self.design

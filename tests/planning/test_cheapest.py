@@ -129,3 +129,11 @@ def test_the_success_curve_finds_where_a_logistic_one_crosses():
         curve.add(level, round(1000 * special.expit(2 * (level - 4))), 1000)
     low, high = curve.levels(0.95, (0.025, 0.975))
     assert low < 4 + special.logit(0.95) / 2 < high < low + 0.3
+
+
+@pytest.mark.parametrize(("misses", "made"), [(2, 30), (9, 240), (14, 360), (14, 480), (15, 480)])
+def test_the_chance_to_confirm_is_beta_binomial(misses, made):
+    need = Requirement(math.inf, 0.95, None, True)
+    to_come = stats.betabinom(480 - made, misses, made - misses + 1)
+    expected = to_come.cdf(need.allowed_misses(480) - misses)
+    assert need.chance_to_confirm(misses, made, 480) == pytest.approx(expected)

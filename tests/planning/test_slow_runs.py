@@ -111,3 +111,30 @@ def test_an_algorithm_that_is_slower_than_its_votes_suggest_gets_fewer_runs(allo
     row = ds.plan(job(thinker), 10**6, 0.9, jobs=1, progress=counts.append).iloc[0]
     assert (row["verdict"], row["measured_with"]) == ("unconfirmed", 1)
     assert counts[-1] < 36
+
+
+@ds.algorithm(goal="max", needs_budget=True, guarantee="none")
+def slowly_surer(task):
+    """Its chance of a wrong answer falls only as the root of its budget."""
+    winner = int((yield ds.Compare(1, 0, task.budget)) > 0)
+    return winner if task.rng.random() > task.budget**-0.5 else 1 - winner
+
+
+@pytest.mark.parametrize("allowance", [600, 1500, 4000])
+def test_running_out_of_work_is_not_taken_for_falling_short(monkeypatch, allowance):
+    monkeypatch.setattr(simulator, "ALLOWANCE", allowance)
+    for seed in range(6):
+        scenario = job(slowly_surer) | {"seed": seed}
+        row = ds.plan(scenario, None, 0.95, cheapest=True, jobs=1).iloc[0]
+        assert row["verdict"] in ("met", "unconfirmed") or row["good_rate"] < 0.95
+
+
+def test_few_confirming_runs_do_not_drive_the_budget_ever_higher(monkeypatch):
+    monkeypatch.setattr(simulator, "ALLOWANCE", 10_000)
+    plans = (
+        ds.plan(job(slowly_surer) | {"seed": seed}, None, 0.95, cheapest=True, jobs=1).iloc[0]
+        for seed in range(9)
+    )
+    budgets = sorted(row["budget"] if row["verdict"] == "met" else math.inf for row in plans)
+    # At 400 it is right in just 95% of runs, and at 4,400 in 98.5%.
+    assert 400 < budgets[4] < 4400

@@ -63,8 +63,10 @@ class Estimate:
     """By row of the votes, left's score less right's in a fit without that one vote."""
     held_out_variances: Floats = field(repr=False)
     """By row of the votes, the variance of the true gap about ``held_out_gaps``."""
-    _skew: Floats = field(repr=False)
-    """Factors on each deviation, below and above."""
+    _margins: Floats = field(repr=False)
+    """Factors on each deviation, below and above, since the item may be an outlier."""
+    _skewness: Floats = field(repr=False)
+    """Of each score, since the spread is not known."""
     _mean: Floats = field(repr=False)
     _uncertainty: Floats = field(repr=False)
     """At the median spread: the covariance matrix, or with many items just the variances."""
@@ -104,7 +106,9 @@ class Estimate:
 
     def score_interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """Return bounds that hold each true score, less its part's mean, with chance ``level``."""
-        below, above = _normal_reach(level) * self.deviations * self._skew
+        z = _normal_reach(level)
+        lean = (self._skewness * (z * z - 1) / 6).clip(-z / 2, z / 2)  # After Cornish and Fisher.
+        below, above = np.array([z - lean, z + lean]) * self.deviations * self._margins
         return self.scores - below, self.scores + above
 
     def rank_interval(self, level: float = 0.95) -> tuple[Ints, Ints]:
@@ -158,7 +162,8 @@ def estimate(
     shift, margins = shape.heavy_tails(posterior)
     shift = centred(shift + posterior.exact_step(), part)
     means += shift
-    variance = variances.mean(axis=0) * posterior.inflation * margins.mean(axis=0) ** 2
+    inflation = posterior.inflation()
+    variance = variances.mean(axis=0) * inflation * margins.mean(axis=0) ** 2
     if anchor is not None:
         beside = part == part[anchor]
         means -= means[:, [anchor]] * beside
@@ -169,7 +174,7 @@ def estimate(
 
     # An outlier's long tail points away from the other items, so it leaves no rank in doubt.
     below, above = margins
-    inflation = posterior.inflation * np.where(at_median.mean > 0, below, above) ** 2
+    inflation = inflation * np.where(at_median.mean > 0, below, above) ** 2
     matrix, uncertainty = None, inflation * at_median.variance
     if n <= DENSE_ITEMS:
         matrix = covariance(posterior)
@@ -195,7 +200,8 @@ def estimate(
         confounded=confounded,
         held_out_gaps=gaps,
         held_out_variances=gap_variances,
-        skew=margins / margins.mean(axis=0),
+        margins=margins / margins.mean(axis=0),
+        skewness=_skewness(means, variances, variance),
         mean=centred(posterior.mean, part) + shift,
         uncertainty=uncertainty,
     )
@@ -216,6 +222,12 @@ def _allow_for_guessers(posterior: Posterior) -> None:
         # More than all, as some guessers are not even doubted. With 1.5, a fifth of spammers left
         # 90% intervals holding 85%, in small logs and beside good features.
         posterior.allow_for(without, 2.5)
+
+
+def _skewness(means: Floats, variances: Floats, variance: Floats) -> Floats:
+    """A larger spread puts a score further out and makes it less sure, so its tail points out."""
+    apart = means - means.mean(axis=0)
+    return np.asarray(np.mean(apart**3 + 3 * apart * variances, axis=0) / (variance**1.5 + 1e-300))
 
 
 def _merged(votes: Votes) -> tuple[Votes, Ints]:

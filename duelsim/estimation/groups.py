@@ -45,6 +45,35 @@ class Groups:
         Whatever error the fit has on an item is in both, and cancels. The last ``guess`` says how
         much to make of a large cell. Also return the standard error, were the correlation 0.
         """
+        likeness = self._likeness(residuals, reliability, guess)
+        found, evidence, noise = (float(each.sum()) for each in likeness)
+        if evidence < 1e-6:
+            return 0.0, MOST_CORRELATION
+        found, noise = found / evidence, noise / evidence**2
+        # Less what chance alone would give, so that a tidy crowd keeps all its weight.
+        found = min(max(found - noise / found, 0.0), MOST_CORRELATION) if found > 0 else 0.0
+        return found, math.sqrt(noise)
+
+    def item_correlations(self, residuals: Floats, reliability: Floats, usual: float) -> Floats:
+        """Return each item's own correlation, since some divide people and others do not.
+
+        It leaves the ``usual`` one only so far as the items differ by more than chance.
+        """
+        found, evidence, noise = self._likeness(residuals, reliability, usual)
+        noise *= (1 - usual + usual * self._links / self._size) ** 2
+        found, evidence, noise = map(self._by_item, (found, evidence, noise))
+        seen, correlations = evidence > 1e-6, np.full(self._n, usual)
+        if seen.any():
+            found, precision = found[seen] / evidence[seen], evidence[seen] ** 2 / noise[seen]
+            found -= np.average(found, weights=precision)
+            variance = max(dot(precision, found**2) - len(found) + 1, 0) / precision.sum()
+            correlations[seen] += found * variance / (variance + 1 / precision)
+        return correlations.clip(0)
+
+    def _likeness(
+        self, residuals: Floats, reliability: Floats, guess: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return each cell's likeness, its mean at a correlation of 1, and its variance at 0."""
         size, count, reliability = self._size, self._count, reliability[self.rows]
         residuals = residuals[self.rows] * reliability
         total = self._by_cell(count * residuals, -count * residuals)
@@ -58,14 +87,8 @@ class Groups:
         between = (item_weighted**2 - self._by_item(weighted**2)) / np.maximum(across, 1e-9)
         # A cell can differ from the item's others only so far as there are others.
         weight = discount * (1 - mass / item_mass[self._item])
-        evidence = dot(weight, reliable * self._links)
-        if evidence < 1e-6:
-            return 0.0, MOST_CORRELATION
-        found = dot(weight, within - between[self._item] * size * (size - 1)) / evidence
-        noise = 2 * dot(weight**2, reliable**2 * self._links) / evidence**2
-        # Less what chance alone would give, so that a tidy crowd keeps all its weight.
-        found = min(max(found - noise / found, 0.0), MOST_CORRELATION) if found > 0 else 0.0
-        return found, math.sqrt(noise)
+        found = weight * (within - between[self._item] * size * (size - 1))
+        return found, weight * reliable * self._links, 2 * (weight * reliable) ** 2 * self._links
 
     def incidence(self, rows: int) -> Any:
         """Return a sparse row for each vote, with +1 for its left cell and -1 for its right."""
@@ -94,22 +117,30 @@ def _numbered(keys: Ints) -> tuple[Ints, Ints]:
     return distinct, numbers.reshape(keys.shape)
 
 
-def weights(votes: Any, design_effects: Floats, n: int) -> tuple[Floats, Floats]:
-    """Return each vote's weight, and each item's true variance over that which the weights give.
+def weights(votes: Any, design_effects: Floats, n: int) -> Floats:
+    """Return each vote's weight.
 
     ``design_effects`` says, for each end of each vote, how many such votes tell as much of that
     item as one independent vote. The two ends differ where all are set against one baseline. The
-    vote then keeps the weight that the other item needs, and the baseline's variance is put right
-    after.
+    vote then keeps the weight that the other item needs, and ``inflation`` puts the baseline right.
     """
-    ends, count = np.array([votes["left"], votes["right"]], np.int64), votes["count"].astype(float)
+    ends, count = ends_of(votes), votes["count"].astype(float)
+    typical = _ratio(ends, count / design_effects, count / design_effects**2, n)[ends]
+    return np.asarray(1 / ((design_effects / typical).mean(axis=0) * typical.min(axis=0)))
 
-    def by_item(values: Floats) -> Floats:
-        return _summed(ends, np.atleast_2d(count * values), n) + 1e-300
 
-    typical = (by_item(1 / design_effects) / by_item(design_effects**-2))[ends]
-    weight = 1 / ((design_effects / typical).mean(axis=0) * typical.min(axis=0))
-    return weight, by_item(weight**2 * design_effects) / by_item(weight)
+def inflation(votes: Any, design_effects: Floats, n: int) -> Floats:
+    """Return each item's true variance over that which the weighted votes give."""
+    weighted = votes["count"].astype(float) * votes["weight"]
+    return _ratio(ends_of(votes), weighted * votes["weight"] * design_effects, [weighted], n)
+
+
+def ends_of(votes: Any) -> Ints:
+    return np.array([votes["left"], votes["right"]], np.int64)
+
+
+def _ratio(ends: Ints, above: Any, below: Any, n: int) -> Floats:
+    return (_summed(ends, above, n) + 1e-300) / (_summed(ends, below, n) + 1e-300)
 
 
 def unshared(residuals: Floats, count: Floats, groups: list[tuple[Groups, float]]) -> Floats:

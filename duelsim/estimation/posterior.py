@@ -59,8 +59,7 @@ class Posterior:
         """For each of ``belief.annotators``, the chance of each account in ``trust``."""
         self.correlations = {"annotator": 0.0, "case": 0.0}
         """Between two votes of one group that share an item."""
-        self.inflation = np.ones(n)
-        """Each item's true variance over that which the weighted votes give."""
+        self._allowed_for = np.zeros(n)
         self._groups: dict[str, groups.Groups] = {}
         self._grouped_rows = 0
 
@@ -223,7 +222,24 @@ class Posterior:
 
     def allow_for(self, other: "Posterior", weight: float) -> None:
         """Widen the intervals by the distance to another fit of the same votes."""
-        self.inflation = self.inflation + weight * (other.mean - self.mean) ** 2 / self.variance
+        distance = (other.mean - self.mean) ** 2 / self.variance
+        self._allowed_for = self._allowed_for + weight * distance
+
+    def inflation(self) -> Floats:
+        """Return each item's true variance over that which the weighted votes give."""
+        votes = self.votes
+        if not any(self.correlations.values()):
+            return 1 + self._allowed_for
+        residuals, ends, effects = (
+            self._residuals(),
+            groups.ends_of(votes),
+            np.ones((2, len(votes))),
+        )
+        for name, each in self._groups.items():
+            if usual := self.correlations[name]:
+                own = each.item_correlations(residuals, self.worth(), usual)
+                effects[:, each.rows] += own[ends[:, each.rows]] * each.overlap
+        return groups.inflation(votes, effects, len(self.mean)) + self._allowed_for
 
     def refit(
         self,
@@ -317,10 +333,17 @@ class Posterior:
         tied, noise = dot(counted, share * (1 - share)), dot(counted, p * (1 - p))
         totals["tie_weight"] = (noise + 2) / (max(noise - tied, 0) + 2)
         if learn_crowd:
-            residuals = (share - p) * np.sqrt(totals["tie_weight"] / (p * (1 - p)))
-            self._share_errors(residuals, reliability)
+            self._share_errors(self._residuals(), reliability)
         after = reliability * votes["weight"] * totals["tie_weight"]
         return 3 * float(np.abs(after - before).sum() / (after.sum() + 1e-9))
+
+    def _residuals(self) -> Floats:
+        """Return how far each vote lies from the last sweep's forecast, in deviations."""
+        p, tie_weight = (
+            self.votes["forecast"].clip(1e-6, 1 - 1e-6),
+            self.belief.totals["tie_weight"],
+        )
+        return np.asarray((self.votes["share"] - p) * np.sqrt(tie_weight / (p * (1 - p))))
 
     def worth(self) -> Floats:
         """Return, for each vote, the expected share of its annotator's votes that are honest."""
@@ -357,9 +380,9 @@ class Posterior:
             name: each.correlation(residuals, reliability, self.correlations[name])[0]
             for name, each in self._groups.items()
         }
-        votes["weight"], self.inflation = 1, np.ones(n)
+        votes["weight"] = 1
         if any(self.correlations.values()):
             design_effects = np.ones((2, len(votes)))
             for name, each in self._groups.items():
                 design_effects[:, each.rows] += self.correlations[name] * each.overlap
-            votes["weight"], self.inflation = groups.weights(votes, design_effects, n)
+            votes["weight"] = groups.weights(votes, design_effects, n)

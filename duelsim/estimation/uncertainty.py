@@ -156,9 +156,13 @@ class SpreadPosterior:
 
     def _log_density(self) -> tuple[Floats, Floats]:
         """Return a grid of ln(spread) across the fits so far, and the density less its peak."""
-        nodes = [fit.log_spread for fit in self._fits]
+        nodes, slopes = np.transpose([(fit.log_spread, fit.slope) for fit in self._fits])
         grid = np.linspace(nodes[0], nodes[-1], 2000)
-        slope = np.interp(grid, nodes, [fit.slope for fit in self._fits])
+        slope = np.interp(grid, nodes, slopes)
+        if len(nodes) > 2:  # The slope is concave, so straight lines would favour small spreads.
+            bends = np.diff(np.diff(slopes) / np.diff(nodes)) / (nodes[2:] - nodes[:-2])
+            off_chord = grid**2 - np.interp(grid, nodes, nodes**2)
+            slope += np.interp(grid, nodes[1:-1], bends) * off_chord
         log_density = (np.cumsum(slope) - slope / 2) * (grid[1] - grid[0])
         return grid, log_density - log_density.max()
 

@@ -202,11 +202,18 @@ def passers_by(rng, n=40):
     return votes(rng, people, 50 * n), average_person(people)
 
 
+def divisive(rng, n=20):
+    """Fifteen people differ greatly on three items, and hardly on the rest. Those three count."""
+    people = rng.normal(0, 1, n) + rng.normal(0, np.r_[[2.5] * 3, [0.3] * (n - 3)], (2000, n))
+    return votes(rng, people[:15], 100 * n), average_person(people)
+
+
 WORLDS = [
     *(clean, spammers, quick_contrarian, camps, tastes, prompts, fixed_order, ladder, swiss),
     *(adaptive, two_clusters, outlier, ballot_stuffer, promoter, busy_voter, split_56_44, one_key),
-    *(baseline, people_and_prompts, many_ties, leagues, passers_by),
+    *(baseline, people_and_prompts, many_ties, leagues, passers_by, divisive),
 ]
+COUNTED = {outlier: 1, divisive: 3}  # Only the intervals of the first so many items.
 
 
 def measure(world, seed, **options):
@@ -217,7 +224,7 @@ def measure(world, seed, **options):
     with warnings.catch_warnings(action="ignore"):
         board = ds.leaderboard(named, level=0.9, **options).sort_index()
     held = ((board.score_low <= truth) & (truth <= board.score_high)).to_numpy()
-    return kendalltau(board.score, truth)[0], held[0] if world is outlier else held.mean()
+    return kendalltau(board.score, truth)[0], held[: COUNTED.get(world)].mean()
 
 
 def beside_plain(world, seed):

@@ -67,6 +67,19 @@ def test_two_items_match_integration_over_gap_and_spread():
     assert found.deviations[0] == pytest.approx(np.sqrt(moments[2] / moments[0] - mean**2), 0.05)
 
 
+def test_intervals_lean_outwards_as_the_exact_posteriors_do():
+    rng, n, draws = np.random.default_rng(4), 8, 400_000
+    _, left, right, share = random_votes(rng, n, 20, 1.0)
+    scores = rng.normal(size=(draws, n)) * rng.lognormal(np.log(TYPICAL_SPREAD), 1.2, (draws, 1))
+    scores -= scores.mean(axis=1, keepdims=True)
+    weights = special.expit((scores[:, left] - scores[:, right]) * (2 * share - 1)).prod(axis=1)
+    exact = scores[rng.choice(draws, 20_000, p=weights / weights.sum())]
+    found = estimate(n, left, right, share)
+    lean = (np.mean(found.score_interval(0.9), axis=0) - found.scores) / found.deviations
+    exact_lean = (np.quantile(exact, [0.05, 0.95], axis=0).mean(0) - exact.mean(0)) / exact.std(0)
+    assert np.linalg.norm(lean - exact_lean) < np.linalg.norm(exact_lean) / 2
+
+
 @pytest.mark.parametrize(("n", "runs"), [(30, 40), (600, 3)])
 def test_intervals_cover_and_reliability_is_the_squared_correlation(n, runs):
     rng, rows = np.random.default_rng(3), []

@@ -14,7 +14,7 @@ LEAST_COVERAGE = {untidy.two_clusters: 0.8, untidy.outlier: 0.7}
 
 @pytest.mark.parametrize("world", untidy.WORLDS, ids=lambda world: world.__name__)
 def test_intervals_hold(world):
-    runs = 24 if world in (untidy.outlier, untidy.split_56_44) else 8
+    runs = 24 if world in (untidy.outlier, untidy.divisive, untidy.split_56_44) else 8
     held = [untidy.measure(world, seed)[1] for seed in range(runs)]
     assert np.mean(held) > LEAST_COVERAGE.get(world, 0.9) - 3.5 * max(stats.sem(held), 0.015)
 
@@ -25,6 +25,16 @@ def test_intervals_hold(world):
 def test_the_order_is_better_than_a_plain_fits(world):
     ours, _, plain, _ = np.array([untidy.beside_plain(world, seed) for seed in range(8)]).T
     assert np.mean(ours - plain) > 3 * stats.sem(ours - plain)
+
+
+def test_only_the_items_that_divide_people_get_wide_intervals():
+    ratios = []
+    for seed in range(8):
+        votes, _ = untidy.divisive(np.random.default_rng(seed))
+        board = ds.leaderboard(votes.map("i{:05}".format)).sort_index()
+        widths = (board.score_high - board.score_low).to_numpy()
+        ratios.append(widths[:3].mean() / widths[3:].mean())
+    assert np.mean(ratios) > 1.5  # Their errors are about twice as large.
 
 
 def log(rows, *columns):

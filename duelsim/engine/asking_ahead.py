@@ -27,10 +27,11 @@ from duelsim.engine.request_queue import (
 
 
 @inlined
-def list_for(row: Any, test: Any, speculate: float) -> int:
+def list_for(row: Any, test: Any, request: Any) -> int:
     """Return where a test that is not sure to need another vote should wait for one."""
     length = row.handed if row.first_block == NONE else test.length
-    if not row.pending or row.handed >= row.limit or row.handed + 1 > (1 + speculate) * length:
+    allowed = (1 + request.speculate) * max(length, request.likely_votes)
+    if not row.pending or row.handed >= row.limit or row.handed + 1 > allowed:
         return NOWHERE
     expected = row.wins + row.pending * (row.wins + 1) / (row.handed - row.pending + 2)
     return AHEAD if row.lower < expected < row.upper else OVERTIME

@@ -67,7 +67,7 @@ from duelsim.engine.sleepers import Sleepers
 from duelsim.engine.streams import Stream, stream
 from duelsim.engine.trace import VoteTrace, check_trace_size
 from duelsim.engine.work_rules import MAX_SPECULATION, nobody_may
-from duelsim.protocol.requests import Play, Poll, Verdict, Vote
+from duelsim.protocol.requests import CompareUntil, Play, Poll, Verdict, Vote
 from duelsim.protocol.rules import Rule
 from duelsim.protocol.task import OpenTest
 
@@ -180,15 +180,18 @@ class Dispatcher:
             lane.ticket, self._open[slot] = slot, (lane, self._serial, shape, rule)
             self._serial += 1
         if rule is not None and (request.speculate or self._speculate):
-            self._let_ask_ahead(lane.ticket, request.speculate, rule.is_anytime)
+            self._let_ask_ahead(lane.ticket, request)
         return PENDING
 
-    def _let_ask_ahead(self, slot: int, speculate: Any, is_anytime: bool) -> None:
-        speculate = self._speculate if speculate is None else speculate
+    def _let_ask_ahead(self, slot: int, test: CompareUntil) -> None:
+        speculate = self._speculate if test.speculate is None else test.speculate
         if not isinstance(speculate, Real) or not 0 <= float(speculate) <= MAX_SPECULATION:
             raise BadYield(f"speculate is {speculate!r}, but it must be from 0 to 100.")
+        if not isinstance(test.likely_votes, Real) or not 0 <= float(test.likely_votes) < math.inf:
+            raise BadYield(f"likely_votes is {test.likely_votes!r}, but it must be 0 or more.")
         request, self.asks_ahead = self.queue.requests[slot], True
-        request["speculate"], request["is_anytime"] = speculate, is_anytime
+        request["speculate"], request["likely_votes"] = speculate, test.likely_votes
+        request["is_anytime"] = test.rule.is_anytime
 
     def _open_tests(self) -> list[OpenTest]:
         rows, found = self.queue.rows, []

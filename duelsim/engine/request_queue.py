@@ -60,6 +60,7 @@ REQUEST = record(
     serial="i8",
     rule="i8",
     speculate="f8",
+    likely_votes="f8",
     passed="i8",  # The latest search in which its policy had nothing for the annotator.
     open_rows="i4",
     in_flight="i4",

@@ -209,7 +209,7 @@ def _refile(queue: RequestQueue, index: int) -> None:
     if (row.first_block != NONE and test.owed) or _wants_vote(row):
         waits = IN_TURN if row.first_block == NONE else URGENT
     else:
-        waits = list_for(row, test, queue.requests[row.request].speculate)
+        waits = list_for(row, test, queue.requests[row.request])
     if waits != row.waits:
         row.wanted_since = queue.header[0].now
         move_row(queue, index, NOWHERE if waits == IN_TURN else waits)

@@ -44,13 +44,15 @@ class CompareUntil:
     """Ask for votes on ``a`` against ``b`` until ``rule`` stops; be sent a :class:`Verdict`.
 
     Idle annotators may take up to ``speculate`` times the test's votes again, before it is sure to
-    need them. None leaves that to the evaluator.
+    need them. None leaves that to the evaluator. That allowance grows with the votes that come
+    back, unless ``likely_votes`` says from the start how many a test is expected to take.
     """
 
     a: Any
     b: Any
     rule: Rule
     speculate: float | None = None
+    likely_votes: float = 0
 
 
 class Verdict(NamedTuple):

@@ -35,12 +35,13 @@ def vote_by_vote(rule, outcomes, check_every):
 @given(
     rule=st.sampled_from(RULES),
     speculate=st.sampled_from([0.3, 2.0, 20.0]),
+    likely_votes=st.sampled_from([0, 0, 60.5]),
     check_every=st.sampled_from([1, 1, 5]),
     capacity=st.sampled_from([3, 40, 500]),
     seed=st.integers(0, 10**6),
 )
 def test_whatever_the_order_of_answers_the_verdict_is_the_sequential_one(
-    rule, speculate, check_every, capacity, seed
+    rule, speculate, likely_votes, check_every, capacity, seed
 ):
     rng, verdicts = np.random.default_rng(seed), []
     outcomes = rng.random((3, 20_000)) < rng.uniform(0.3, 0.7, (3, 1))
@@ -48,7 +49,8 @@ def test_whatever_the_order_of_answers_the_verdict_is_the_sequential_one(
     @ds.algorithm(goal="max")
     def three_tests(task):
         items = np.argsort(task.features)
-        verdicts.extend(zip(*(yield ds.CompareUntil(items[:3], items[3], rule)), strict=True))
+        found = yield ds.CompareUntil(items[:3], items[3], rule, likely_votes=likely_votes)
+        verdicts.extend(zip(*found, strict=True))
         return 0
 
     rules = {"speculate": speculate, "check_every": check_every}
@@ -67,6 +69,28 @@ def test_whatever_the_order_of_answers_the_verdict_is_the_sequential_one(
     assert [verdict[:2] for verdict in verdicts] == [each[:2] for each in expected]
     run = session.result()
     assert run.comparisons - run.wasted == sum(v[3] for v in verdicts) == run.trace["used"].sum()
+
+
+def votes_out_at_once(speculate, likely_votes):
+    @ds.algorithm(goal="max")
+    def one_test(task):
+        yield ds.CompareUntil(0, 1, WALD, speculate, likely_votes)
+        return 0
+
+    return len(list(iter(ds.Session(one_test, 2).ask, None)))
+
+
+def test_likely_votes_set_the_first_allowance_of_a_test_that_may_ask_ahead():
+    sure = int(np.ceil(np.log(1 / 0.05) / np.log(0.6 / 0.4)))
+    assert votes_out_at_once(0, 100) == sure
+    assert votes_out_at_once(1, 0) == votes_out_at_once(1, 2) == 2 * sure
+    assert votes_out_at_once(1, 100) == 200
+
+
+@pytest.mark.parametrize("likely_votes", [-1, np.nan, np.inf, "many"])
+def test_likely_votes_must_be_a_count(likely_votes):
+    with pytest.raises(ds.DuelsimError, match="likely_votes is"):
+        votes_out_at_once(1, likely_votes)
 
 
 def test_it_is_sooner_within_its_allowance_and_only_on_an_idle_pool():

@@ -196,12 +196,25 @@ def test_a_large_pool_that_may_not_ask_ahead_still_warms_up():
 
 
 @pytest.mark.parametrize(
-    ("constant", "off", "model"), [("_CLEAR", 1, gap(30, 0.75)), ("_FLAT", 0, gap(30, 0.6))]
+    ("constant", "off", "model"),
+    [
+        ("_CLEAR", 1, ds.models.mallows(30, 0.5)),
+        ("_FLAT", 0, gap(30, 0.6)),
+        ("_CHANCE_GAIN", -99, gap(30, 0.7)),
+    ],
 )
 def test_top_k_keeps_to_pivots_where_far_pairs_are_no_easier(constant, off, model, monkeypatch):
-    chosen = mean("comparisons", fast_top_k, model)
+    chosen = mean("comparisons", fast_top_k, model, runs=20)
     monkeypatch.setattr(pivots, constant, off)
-    assert chosen < 0.8 * mean("comparisons", fast_top_k, model)
+    assert chosen < 0.8 * mean("comparisons", fast_top_k, model, runs=20)
+
+
+def test_on_an_idle_pool_the_challengers_do_not_wait_for_the_final():
+    pool = ds.Pool(1024, ds.LogNormal(3, 0.1))
+    trace = ds.simulate(fast_max, gap(6, 0.7), pool, seed=0, trace=True).trace
+    requests = trace.groupby("request").started.agg(["size", "min"])
+    starts = requests["min"][requests["size"] > 4]  # The warm-up asks for a vote or two at a time.
+    assert (starts == starts.min()).sum() == 5
 
 
 @pytest.mark.parametrize("algorithm", [fast_max, fast_ranking])

@@ -131,12 +131,12 @@ def test_fast_max_never_risks_more_than_delta_whichever_item_is_best(model, capa
     for seed in range(4):
         _, tests = watch(fast_max, model, ds.Pool(capacity, LATENCY), seed=seed)
         accept, reject = Counter(), Counter()
-        first, second, rule = tests[0]
-        if rule.low < 0.5:  # A final can reject either player.
-            reject[first], reject[second] = rule.false_reject, rule.false_accept
-            del tests[0]
-        else:
-            reject[second] = 0  # The favourite is never a challenger.
+        (favourite, rival, final), *tests = tests
+        reject[favourite], reject[rival] = final.false_reject, final.false_accept
+        # If the rival wins, the tests so far are thrown away. Only the final's own votes say so.
+        assert not final.is_anytime
+        champions = [champion for _, champion, _ in tests]
+        tests = tests[champions.index(rival) if rival in champions else 0 :]
         for challenger, _, rule in tests:
             accept[challenger] = max(accept[challenger], rule.false_accept)
             reject[challenger] += rule.false_reject
@@ -144,12 +144,16 @@ def test_fast_max_never_risks_more_than_delta_whichever_item_is_best(model, capa
         assert 0.9 * DELTA < accept.total() + max(reject.values()) <= DELTA
 
 
-@pytest.mark.parametrize("algorithm", [fast_max, fast_ranking, fast_top_k, fast_borda_max])
-def test_the_guarantee_does_not_rest_on_the_scores(algorithm, monkeypatch):
+@pytest.mark.parametrize(
+    ("algorithm", "evaluator"),
+    [(each, None) for each in (fast_max, fast_ranking, fast_top_k, fast_borda_max)]
+    + [(fast_max, ds.Pool(256, LATENCY))],
+)
+def test_the_guarantee_does_not_rest_on_the_scores(algorithm, evaluator, monkeypatch):
     add = Posterior.add
 
     def add_upside_down(self, left, right, *columns, **named):
         add(self, right, left, *columns, **named)
 
     monkeypatch.setattr(Posterior, "add", add_upside_down)
-    assert_rarely_fails(algorithm, linear(-OVER * np.arange(9)), None, runs=30)
+    assert_rarely_fails(algorithm, linear(-OVER * np.arange(9)), evaluator, runs=30)

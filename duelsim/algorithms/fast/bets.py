@@ -1,4 +1,6 @@
-"""Learning, from the tests that have ended, what gap the next ones should bet on."""
+"""What gap a test should bet on: that which the fit foresees, or which ended tests have shown."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,6 +8,17 @@ from duelsim.algorithms.fast.evidence import Bet, tilts
 
 _STAKES = np.array([0.1, 0.5, 0.8, 0.97])
 _FEWEST_TESTS, _MOST_TESTS = 4, 256
+_BLUR = 0.1  # Fitted scores that are closer than this say nothing of how close a pair is.
+
+
+def lead_of(gaps: Any) -> Any:
+    """Return the leads that these gaps in Bradley-Terry scores give."""
+    return np.tanh(gaps / 2) / 2
+
+
+def likely_lead(gaps: Any) -> Any:
+    """Return the better item's lead, given such gaps in fitted scores."""
+    return lead_of(np.hypot(gaps, _BLUR))
 
 
 class Bettor:

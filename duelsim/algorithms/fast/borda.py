@@ -19,6 +19,7 @@ from duelsim.protocol.task import Task
 _OUTGROWN = 48  # At so many votes an item, the race knows the best item as well as the warm-up did.
 _GROWTH = 0.1  # A round adds this share of the votes so far, which bounds the overshoot.
 _VOTES_PER_ANNOTATOR = 4  # In each round at least, or the pool would mostly wait for stragglers.
+_SMALL_ROUND = 64  # Votes. A round that is smaller saves few, and costs a wait.
 _MOST_LANES = 256
 
 
@@ -130,7 +131,8 @@ class _Race:
         task.suggest(int(self.tally.items[racing[leader]]))
 
         fill = _VOTES_PER_ANNOTATOR * task.capacity / len(racing)
-        step = math.ceil(max(_GROWTH * level, min(fill, (speculate + 0.25) * level + 4)))
+        most = (speculate + 0.25) * level + max(4, _SMALL_ROUND / len(racing))
+        step = math.ceil(max(_GROWTH * level, min(fill, most)))
         wanted = np.full(len(racing), level + step)
         # A vote on the leader raises the floor against all r rivals, so it earns a multiple of
         # sqrt(r) times their votes. It gets there gradually, since an early lead is mostly luck.

@@ -64,6 +64,10 @@ class Tolerant(Rule):
         wins_needed = _wins_needed(votes, low, high - low, self.false_accept, self.bet)
         return votes - losses_needed - wins, wins_needed - wins
 
+    def likely_votes(self, lead: float) -> float:
+        """Return about how many votes it takes to reject an item that trails by ``lead``."""
+        return -math.log(self.false_reject) / 2 / (lead + self.high - 0.5) ** 2
+
 
 def _wins_needed(votes: Floats, null: float, width: float, error: float, bet: Bet) -> Floats:
     """Return the wins at which the mixture against the log-odds ``null`` reaches ``1 / error``."""

@@ -8,8 +8,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from duelsim._support.arrays import Floats
-from duelsim.algorithms.fast.evidence import SOURCE, Tolerant, annotators_per_test, round_down
-from duelsim.algorithms.fast.tally import Tally
+from duelsim.algorithms.fast.bets import likely_lead
+from duelsim.algorithms.fast.evidence import (
+    SOURCE,
+    Bet,
+    Tolerant,
+    annotators_per_test,
+    round_down,
+)
+from duelsim.algorithms.fast.tally import Tally, first_of
 from duelsim.algorithms.fast.warm_up import warm_up
 from duelsim.protocol.declaration import algorithm
 from duelsim.protocol.requests import Parallel, Signal, Steps, Wait
@@ -17,9 +24,16 @@ from duelsim.protocol.task import Task
 
 # Shares of delta. Nearly every test ends in a first rejection, so that is kept cheapest.
 _ACCEPTS, _RETESTS = 0.12, 0.02
-_FEW_ITEMS = 4
+_LOST_FINAL = 3  # What an upset in the final costs, in upsets of the contest that it wastes.
 
-_rule = functools.lru_cache(maxsize=1024)(Tolerant)
+
+class _InTurn(Tolerant):
+    """Its verdict is that of the first boundary met, so timing has no say in it."""
+
+    is_anytime = False
+
+
+_rule, _final_rule = (functools.lru_cache(maxsize=1024)(kind) for kind in (Tolerant, _InTurn))
 
 
 @algorithm(goal="max", assumes=["sst"], source=SOURCE)
@@ -41,58 +55,70 @@ class _Contest:
     def __init__(self, task: Task) -> None:
         self.tally = Tally(task, self._likeliest)
         self.champion = 0
-        self._task, n = task, self.tally.n
-        self._out = np.zeros(n, bool)
-        # A final saves the votes of about one challenger, but all the others must wait for it.
-        # To do without it, and start every test at once, may double a run's votes.
-        self._has_final = n <= _FEW_ITEMS or self.tally.spare < 1
-        challengers = n - 2 if self._has_final else n - 1
-        lanes = max(1, min(challengers, int(task.capacity / annotators_per_test(task.delta))))
-        self._gates = [Signal() for _ in range(lanes)]
-        self._closed = iter(self._gates)
-        accepts, retests = _ACCEPTS * (challengers > 0), _RETESTS * (lanes > 1)
+        self._task, challengers = task, self.tally.n - 2
+        self._out = np.zeros(self.tally.n, bool)
+        # To start every test at once, beside the final, may double a run's votes.
+        self._is_at_once = self.tally.spare >= 1
+        self._lanes = max(1, min(challengers, int(task.capacity / annotators_per_test(task.delta))))
+        self._gates: Iterator[Signal] = iter([])
+        self._upset = Signal()
+        accepts, retests = _ACCEPTS * (challengers > 0), _RETESTS * (self._lanes > 1)
         self._first_reject = (1 - accepts - retests) * task.delta
         # The j-th challenger is the best so far about once in j times.
         self._first_accept = accepts * task.delta / (1 + math.log(max(1, challengers)))
 
     def run(self) -> Steps[None]:
-        """Crown the favourite, or the winner of a final, and settle everyone else."""
-        self.champion, *rest = self.tally.scores().order().tolist()
-        if self._has_final:
-            yield from self._play_final(rest.pop(0))
-            self._open_lanes(2)
+        """Crown the winner of a final between the two favourites, and settle everyone else."""
+        favourite, rival, *rest = self.tally.scores().order().tolist()
+        self.champion, final = favourite, self._play_final(favourite, rival)
+        if self._is_at_once:  # The favourite mostly wins, so the rest do not wait to see.
+            self._allow_for_upsets(rival, rest)
+            has_held, _ = yield Parallel([final, first_of([self._meet(rest), self._until_upset()])])
         else:
-            self._prepare_for_all(rest)
-            self._open_lanes(len(self._gates))
-        challengers = enumerate(rest, 1)
-        yield Parallel([self._lane(gate, challengers) for gate in self._gates])
+            has_held = yield from final
+        if not has_held:
+            self.champion, self._out[:] = rival, False
+            self._out[favourite] = True
+        if not (has_held and self._is_at_once):
+            yield from self._meet(rest)
 
-    def _play_final(self, rival: int) -> Steps[None]:
+    def _play_final(self, favourite: int, rival: int) -> Steps[bool]:
         """No rejection rests on a champion yet, so either may win by being within epsilon."""
         epsilon, error = self._task.epsilon, self._first_reject
-        rule = _rule(0.5 - epsilon, 0.5 + epsilon, error, error, self.tally.bettor.bet)
-        if not (yield from self.tally.test(self.champion, rival, rule)).won:
-            self.champion, rival = rival, self.champion
-        self._out[rival] = True
+        bet = self._bet(favourite, rival)
+        rule = _final_rule(0.5 - epsilon, 0.5 + epsilon, error, error, bet)
+        if has_held := (yield from self._test(favourite, rival, rule)):
+            self._out[rival] = True
+        else:
+            self._upset.fire()
+        return has_held
 
-    def _prepare_for_all(self, challengers: list[int]) -> None:
-        """Tests that start together cannot learn from each other, so go by the warm-up."""
-        tally, fit = self.tally, self.tally.scores()
-        tally.bettor.bet = tally.bettor.bet_on(max(self._task.epsilon, tally.near_lead()))
-        behind = fit.mean[self.champion] - fit.mean[challengers]
-        deviations = np.sqrt(fit.variance[self.champion] + fit.variance[challengers])
-        upsets = sum(math.erfc(z / math.sqrt(2)) / 2 for z in behind / deviations)
-        tally.expect(upsets)  # Each is a long test, and puts the other upsets to a second one.
+    def _until_upset(self) -> Steps[None]:
+        yield Wait(self._upset)
+
+    def _allow_for_upsets(self, rival: int, rest: list[int]) -> None:
+        """Each upset is a long test, and puts the other upsets to a second one."""
+        fit, others = self.tally.scores(), [rival, *rest]
+        behind = fit.mean[self.champion] - fit.mean[others]
+        deviations = np.sqrt(fit.variance[self.champion] + fit.variance[others])
+        in_final, *later = (math.erfc(z / math.sqrt(2)) / 2 for z in behind / deviations)
+        self.tally.expect(_LOST_FINAL * in_final + sum(later))
+
+    def _meet(self, rest: list[int]) -> Steps[None]:
+        gates = [Signal() for _ in range(self._lanes)]
+        self._gates, challengers = iter(gates), enumerate(rest, 1)
+        self._open_lanes(self._lanes if self._is_at_once else 2)
+        yield Parallel([self._lane(gate, challengers) for gate in gates])
 
     def _lane(self, gate: Signal, challengers: Iterator[tuple[int, int]]) -> Steps[None]:
         yield Wait(gate)
         for turn, challenger in challengers:
             yield from self._challenge(challenger, round_down(self._first_accept / turn))
             self._open_lanes(2)  # As the champion proves itself, since a weak one wastes tests.
-        self._open_lanes(len(self._gates))
+        self._open_lanes(self._lanes)
 
     def _open_lanes(self, count: int) -> None:
-        for gate in itertools.islice(self._closed, count):
+        for gate in itertools.islice(self._gates, count):
             gate.fire()
 
     def _challenge(self, challenger: int, accept: float) -> Steps[None]:
@@ -100,8 +126,8 @@ class _Contest:
         task, reject, repeats = self._task, self._first_reject, 0
         while True:
             opponent = self.champion
-            rule = _rule(0.5, 0.5 + task.epsilon, accept, reject, self.tally.bettor.bet)
-            if not (yield from self.tally.test(challenger, opponent, rule)).won:
+            rule = _rule(0.5, 0.5 + task.epsilon, accept, reject, self._bet(challenger, opponent))
+            if not (yield from self._test(challenger, opponent, rule)):
                 self._out[challenger] = True
                 return
             if opponent == self.champion:
@@ -109,6 +135,23 @@ class _Contest:
                 return
             repeats += 1
             reject = _RETESTS * task.delta / (repeats * (repeats + 1))
+
+    def _bet(self, a: int, b: int) -> Bet:
+        """Tests that start together cannot learn from each other, so those go by the warm-up."""
+        if not self._is_at_once:
+            return self.tally.bettor.bet
+        # Votes that are still out count against a verdict, which hides about half of the lead.
+        return self.tally.bettor.bet_on(self._lead(a, b) / 2)
+
+    def _test(self, a: int, b: int, rule: Tolerant) -> Steps[bool]:
+        likely_votes = rule.likely_votes(self._lead(a, b)) if self._is_at_once else 0
+        # A fit of a few votes sees near ties everywhere.
+        verdict = yield from self.tally.test(a, b, rule, min(likely_votes, self.tally.votes))
+        return bool(verdict.won)
+
+    def _lead(self, a: int, b: int) -> float:
+        mean = self.tally.scores(is_fresh=False).mean
+        return float(likely_lead(mean[a] - mean[b]))
 
     def _likeliest(self, scores: Floats) -> int:
         return int(np.where(self._out, -np.inf, scores).argmax())

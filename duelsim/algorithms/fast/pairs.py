@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
+from duelsim.algorithms.fast.bets import likely_lead
 from duelsim.algorithms.fast.evidence import Bet, Tolerant, round_down
 from duelsim.algorithms.fast.tally import Tally, first_of
 from duelsim.protocol.requests import Signal, Steps, Wait
@@ -18,7 +19,6 @@ LEFT_BY_PAIRS = 1 - _FIRST_TESTS - _RETESTS
 """The share of its allowance that a proof by pairs leaves, in case it fails."""
 
 _BY_COST = 0.7  # The share of the first tests' risk that goes where it saves most: to long tests.
-_BLUR = 0.1  # Fitted scores that are closer than this say nothing of how close a pair is.
 _BATCHES = 64  # The order is reviewed after each, and a batch ends as one.
 _UNTESTED, _OPEN, _CLEARED, _LOST, _BARRED = range(5)  # What is known of "a may stand before b".
 
@@ -29,11 +29,6 @@ def needed_places(size: int, k: int | None) -> tuple[Ints, Ints]:
         earlier, later = np.triu_indices(size, 1)
         return earlier, later
     return np.repeat(np.arange(k), size - k), np.tile(np.arange(k, size), k)
-
-
-def lead_of(gaps: Floats) -> Floats:
-    """Return the leads that these gaps in Bradley-Terry scores give."""
-    return np.asarray(np.tanh(gaps / 2) / 2)
 
 
 class PairProof:
@@ -56,7 +51,8 @@ class PairProof:
 
     def run(self) -> Steps[Ints | None]:
         """Return the group in a proved order, or None if its verdicts allow none."""
-        lanes = min(math.ceil(self._tally.task.capacity / 4), self._batches)
+        # Tests that run beside each other miss what the others find, so only enough to fill a pool.
+        lanes = min(math.ceil(self._tally.task.capacity / 8), self._batches)
         return (yield from first_of([self._lane() for _ in range(lanes)]))
 
     def _lane(self) -> Steps[Ints | None]:
@@ -89,7 +85,7 @@ class PairProof:
         points = np.where(self._points, self._points, np.sign(scores[:, None] - scores))
         self._order = np.lexsort((-scores, -points.sum(axis=1)))
         a, b = (self._order[side] for side in self._places)
-        leads = lead_of(np.hypot(scores[a] - scores[b], _BLUR))
+        leads = likely_lead(scores[a] - scores[b])
         closest = np.argsort(leads)  # They take longest, and are likeliest to change the order.
         self._earlier, self._later = a[closest], b[closest]
         self._costs = (leads[closest] + self._tally.task.epsilon) ** -2

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from duelsim._support.arrays import Floats, Ints
+from duelsim.algorithms.fast.bets import lead_of
 from duelsim.algorithms.fast.evidence import FINEST, Bet, Tolerant
-from duelsim.algorithms.fast.pairs import PairProof, lead_of, needed_places
+from duelsim.algorithms.fast.pairs import PairProof, needed_places
 from duelsim.algorithms.fast.tally import Tally
 from duelsim.protocol.requests import CompareUntil, Parallel, Steps
 from duelsim.protocol.task import Task
@@ -18,6 +19,7 @@ _SMALLEST_BATCH, _MOST_BATCHES = 8, 16
 _SMALL_GROUP, _FEW_ITEMS, _LARGEST_TOP_K, _LARGEST_IF_IDLE = 8, 12, 32, 200
 _MISPLACED_LINE = 1.5  # Tests that all start at once include some that a later order does not need.
 _FLAT = 0.7  # Under this spread, items keep crossing the line until all have met.
+_CHANCE_GAIN = 0.3  # In nats: what one more score gains by fitting noise.
 _CLEAR = 0.22  # If near equals differ by this lead, a pivot's stricter tests are short too.
 
 
@@ -96,7 +98,7 @@ class PartialOrder:
             return True
         # Larger groups go by the fit. It sees gaps where there are none, so it has its limits.
         fit = tally.scores(is_fresh=False)
-        if k is not None and fit.spread < _FLAT and (size > _FEW_ITEMS or not tally.spare):
+        if k is not None and (size > _FEW_ITEMS or not tally.spare) and self._looks_flat():
             return False
         if not tally.spare:
             may_be_tied = tally.n <= _FEW_ITEMS or tally.near_lead() < _CLEAR
@@ -115,6 +117,15 @@ class PartialOrder:
             return False
         tally.expect(dearer)
         return True
+
+    def _looks_flat(self) -> bool:
+        """Whether distant pairs may be as close as neighbours, which makes them dear to test."""
+        tally = self.tally
+        if tally.scores(is_fresh=False).spread < _FLAT:
+            return True
+        # A fit sees a spread even where all gaps are equal. Few items have too few votes to tell.
+        further = tally.n - _FEW_ITEMS
+        return further > 0 and tally.gain_of_scores() < _CHANCE_GAIN * further
 
     def _length(self, lead: Any, tolerance: float) -> Any:
         """Return a test's votes, up to a constant factor. Its tolerance is a share of epsilon."""

@@ -12,7 +12,7 @@ import numpy as np
 from attrs import evolve
 
 from duelsim._support import validate
-from duelsim._support.arrays import Floats, Ints
+from duelsim._support.arrays import Floats, Ints, dot
 from duelsim.algorithms.fast.bets import Bettor
 from duelsim.algorithms.fast.evidence import MOST_VOTES, Tolerant, too_close
 from duelsim.estimation.posterior import Posterior
@@ -69,6 +69,13 @@ class Tally:
             self._near_lead = max(0.0, float((foreseen + 1) / (votes["count"].sum() + 2)) - 0.5)
         return self._near_lead
 
+    def gain_of_scores(self) -> float:
+        """Return by how many nats the scores fit the votes better than one lead for all pairs."""
+        posterior, lead = self.scores(is_fresh=False), self.near_lead()
+        gaps, count = posterior.gaps(), posterior.votes["count"]  # Each row's left item won.
+        by_one_lead = np.log(np.where(gaps > 0, 0.5 + lead, 0.5 - lead))
+        return -dot(count, np.logaddexp(0, -gaps) + by_one_lead)
+
     def suggest(self) -> None:
         """Offer a guess that rests on all votes so far."""
         # The engine works out the first offer now and then, for its curves. The second, which
@@ -111,16 +118,24 @@ class Tally:
         if not decided.all():
             (open_,) = np.nonzero(~decided)
             paused = np.c_[a, b, wins, votes][open_].tolist()
-            ended = yield Parallel([self.test(x, y, rule, w, t) for x, y, w, t in paused])
+            ended = yield Parallel([self.test(x, y, rule, earlier=(w, t)) for x, y, w, t in paused])
             won[open_], decided[open_], wins[open_], votes[open_] = zip(*ended, strict=True)
         return verdicts
 
-    def test(self, a: int, b: int, rule: Tolerant, wins: int = 0, votes: int = 0) -> Steps[Verdict]:
-        """Test one pair to the end, from the start or from where it paused."""
+    def test(
+        self,
+        a: int,
+        b: int,
+        rule: Tolerant,
+        likely_votes: float = 0,
+        earlier: tuple[int, int] = (0, 0),
+    ) -> Steps[Verdict]:
+        """Test one pair to the end, from the start or from the wins and votes at its pause."""
+        wins, votes = earlier
         while votes < rule.last_vote:
             rest = evolve(rule, earlier=(wins, votes)) if votes else rule
             won, decided, more_wins, more_votes = yield CompareUntil(
-                self.items[a], self.items[b], self._paused(rest), self.speculate
+                self.items[a], self.items[b], self._paused(rest), self.speculate, likely_votes
             )
             self._keep_one(a, b, more_wins, more_votes)
             wins, votes = wins + more_wins, votes + more_votes

@@ -29,7 +29,9 @@ def fast_top_k(task: Task) -> Steps[list[int]]:
 
 
 def _select(task: Task, groups: pivots.PartialOrder, k: int) -> Steps[None]:
-    n = len(task.items)
+    n, tally = len(task.items), groups.tally
+    # No test has ended yet to learn from, and a fit overrates the lead in its own votes.
+    tally.bettor.bet = tally.bettor.bet_on(max(task.epsilon, 0.75 * tally.near_lead()))
     start, end, delta, hopeful = 0, n, task.delta, True
     while start < k < end:
         size = end - start

@@ -32,7 +32,7 @@ def warm_up(tally: Tally, votes_per_item: float, k: int | None, proof: Steps[T])
     # Proofs on a few items are cheap, and two items need no plan at all.
     left = int(n * votes_per_item * min(1, math.log(max(1, n - 1), 100)))
     # Idle annotators cost no time, and a better plan spares the proof its slowest tests.
-    affordable = min(1, tally.spare / MOST_SPARE) * n * min(50, 6 * (n - 2))
+    affordable = min(1, tally.spare / MOST_SPARE) * n * min(50, 5 * (n - 2))
     if task.budget is not None:
         affordable = min(affordable, task.budget / 10)
     extra = int(max(0, min(affordable, 4 * task.capacity, max(500, left))))

@@ -20,7 +20,7 @@ _OUTGROWN = 48  # At so many votes an item, the race knows the best item as well
 _GROWTH = 0.1  # A round adds this share of the votes so far, which bounds the overshoot.
 _VOTES_PER_ANNOTATOR = 4  # In each round at least, or the pool would mostly wait for stragglers.
 _SMALL_ROUND = 64  # Votes. A round that is smaller saves few, and costs a wait.
-_MOST_LANES = 256
+_MOST_LANES, _LARGE_POOL = 256, 1024
 
 
 @algorithm(goal="borda_max", source=SOURCE)
@@ -130,7 +130,9 @@ class _Race:
             leader = np.searchsorted(racing, self._favourite)
         task.suggest(int(self.tally.items[racing[leader]]))
 
-        fill = _VOTES_PER_ANNOTATOR * task.capacity / len(racing)
+        # Rounds that overlap fill a vast pool together. Larger ones would only be reviewed later.
+        annotators = min(task.capacity, _LARGE_POOL) if self.tally.spare else task.capacity
+        fill = _VOTES_PER_ANNOTATOR * annotators / len(racing)
         most = (speculate + 0.25) * level + max(4, _SMALL_ROUND / len(racing))
         step = math.ceil(max(_GROWTH * level, min(fill, most)))
         wanted = np.full(len(racing), level + step)

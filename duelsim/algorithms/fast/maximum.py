@@ -57,8 +57,7 @@ class _Contest:
         self.champion = 0
         self._task, challengers = task, self.tally.n - 2
         self._out = np.zeros(self.tally.n, bool)
-        # To start every test at once, beside the final, may double a run's votes.
-        self._is_at_once = self.tally.spare >= 1
+        self._is_at_once = False
         self._lanes = max(1, min(challengers, int(task.capacity / annotators_per_test(task.delta))))
         self._gates: Iterator[Signal] = iter([])
         self._upset = Signal()
@@ -71,8 +70,12 @@ class _Contest:
         """Crown the winner of a final between the two favourites, and settle everyone else."""
         favourite, rival, *rest = self.tally.scores().order().tolist()
         self.champion, final = favourite, self._play_final(favourite, rival)
+        # To start every test at once may double a run's votes, which a busy pool pays for in time.
+        if self.tally.spare >= 1:
+            upsets = self._expected_upsets(rival, rest)
+            self._is_at_once = upsets * len(rest) <= self._task.capacity
         if self._is_at_once:  # The favourite mostly wins, so the rest do not wait to see.
-            self._allow_for_upsets(rival, rest)
+            self.tally.expect(upsets)
             has_held, _ = yield Parallel([final, first_of([self._meet(rest), self._until_upset()])])
         else:
             has_held = yield from final
@@ -96,13 +99,13 @@ class _Contest:
     def _until_upset(self) -> Steps[None]:
         yield Wait(self._upset)
 
-    def _allow_for_upsets(self, rival: int, rest: list[int]) -> None:
+    def _expected_upsets(self, rival: int, rest: list[int]) -> float:
         """Each upset is a long test, and puts the other upsets to a second one."""
         fit, others = self.tally.scores(), [rival, *rest]
         behind = fit.mean[self.champion] - fit.mean[others]
         deviations = np.sqrt(fit.variance[self.champion] + fit.variance[others])
         in_final, *later = (math.erfc(z / math.sqrt(2)) / 2 for z in behind / deviations)
-        self.tally.expect(_LOST_FINAL * in_final + sum(later))
+        return _LOST_FINAL * in_final + sum(later)
 
     def _meet(self, rest: list[int]) -> Steps[None]:
         gates = [Signal() for _ in range(self._lanes)]
